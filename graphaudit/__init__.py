@@ -1,0 +1,38 @@
+"""Explains and repairs TensorFlow graphs that grow, are too large, or hang."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from graphaudit._api.audit import audit
+    from graphaudit._api.diff import diff
+    from graphaudit._api.size import size
+    from graphaudit._model.errors import GraphAuditError
+    from graphaudit._model.reports import AuditResult, DiffResult, SizeResult
+    from graphaudit._model.result import Finding
+
+__version__ = "0.1.0"
+__all__ = ["AuditResult", "DiffResult", "Finding", "GraphAuditError", "SizeResult", "audit", "diff", "size"]
+
+# Each name is imported when first used, because start-up is most of the time that a command takes.
+_HOMES = {
+    "audit": "_api.audit",
+    "diff": "_api.diff",
+    "size": "_api.size",
+    "AuditResult": "_model.reports",
+    "DiffResult": "_model.reports",
+    "SizeResult": "_model.reports",
+    "Finding": "_model.result",
+    "GraphAuditError": "_model.errors",
+}
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

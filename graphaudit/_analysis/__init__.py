@@ -1,0 +1,1 @@
+"""One module per question. Pure functions from the model to a result, with no I/O."""

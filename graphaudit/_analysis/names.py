@@ -1,0 +1,37 @@
+"""Folds the numbered names that TensorFlow makes when something is built again."""
+
+import re
+from collections.abc import Iterable
+
+_SUFFIX = re.compile(r"(?:_\d+)+(?=/|$)")
+# A traced function's name ends in a counter, and a Defun's in a hash, that differ between processes.
+_FUNCTION_SUFFIX = re.compile(r"(?:_\d+|_(?=\w*\d|\w*[A-Z]\w*[A-Z])[0-9A-Za-z]{6,11})+$")
+
+
+def unnumbered(name: str) -> str:
+    """ "dense_2/MatMul_1" becomes "dense/MatMul"."""
+    return _SUFFIX.sub("", name)
+
+
+def function_family(name: str) -> str:
+    return _FUNCTION_SUFFIX.sub("", name)
+
+
+def pattern(names: Iterable[str]) -> str:
+    """One name for several that differ only in their numbers: "dense_*/MatMul"."""
+    columns = zip(*(name.split("/") for name in dict.fromkeys(names)), strict=False)
+    return "/".join(
+        parts[0] if len(set(parts)) == 1 else unnumbered(parts[0].removesuffix("_*")) + "_*" for parts in columns
+    )
+
+
+def scope_of(name: str, depth: int = 1) -> str:
+    return "/".join(name.split("/", depth)[:depth])
+
+
+def parent_scope(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def leaf(name: str) -> str:
+    return name.rpartition("/")[2]

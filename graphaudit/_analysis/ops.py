@@ -1,0 +1,40 @@
+"""What kinds of op there are."""
+
+
+def _ops(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+VARIABLES = _ops("Variable VariableV2 VarHandleOp")
+INITIAL_ASSIGNS = _ops("Assign AssignVariableOp")
+ASSIGNS = INITIAL_ASSIGNS | _ops(
+    "AssignAdd AssignSub AssignAddVariableOp AssignSubVariableOp ScatterUpdate ScatterNdUpdate ResourceScatterUpdate "
+    "ResourceScatterNdUpdate StridedSliceAssign ResourceStridedSliceAssign"
+)
+INITIALIZED_CHECKS = _ops("IsVariableInitialized VarIsInitializedOp")
+SAVES = _ops("Save SaveSlices SaveV2")
+RESTORES = _ops("Restore RestoreSlice RestoreV2")
+PLACEHOLDERS = _ops("Placeholder PlaceholderV2 PlaceholderWithDefault")
+LAYERS = _ops(
+    "MatMul BatchMatMul BatchMatMulV2 Einsum Conv2D Conv3D Conv2DBackpropInput DepthwiseConv2dNative BiasAdd "
+    "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3 CudnnRNN CudnnRNNV3 BlockLSTM LSTMBlockCell"
+)
+# Ops that hand a value on without it becoming anything else.
+PASS_THROUGH = _ops("Identity Cast Reshape Enter Switch Squeeze ExpandDims StopGradient")
+TABLE_LOADS = _ops(
+    "InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2 LookupTableInsert LookupTableInsertV2"
+)
+_INPUT_WORDS = ("Dataset", "Iterator", "Queue", "Reader")
+
+
+def is_input(op: str) -> bool:
+    return any(word in op for word in _INPUT_WORDS)
+
+
+def is_summary(op: str) -> bool:
+    return "Summary" in op
+
+
+def is_update(op: str) -> bool:
+    """An optimiser's step."""
+    return op.removeprefix("Resource").removeprefix("Sparse").startswith("Apply")

@@ -1,0 +1,155 @@
+"""Audits the saves of one model folder."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+from graphaudit._analysis import completeness
+from graphaudit._analysis.ordering import Numbered, families
+from graphaudit._analysis.run import Run
+from graphaudit._analysis.series import RunSorter
+from graphaudit._analysis.size import variable_bytes
+from graphaudit._api.loading import short_shards
+from graphaudit._formats import storage
+from graphaudit._formats.checkpoint import read_checkpoint
+from graphaudit._formats.discovery import is_events_name
+from graphaudit._formats.events import EventLog, is_events, scan_events
+from graphaudit._formats.graph import read_graph, read_logged_graph
+from graphaudit._model.checkpoint import Checkpoint, ModelFolder, Save
+from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError, NotAGraphError
+from graphaudit._model.graph import Graph
+from graphaudit._model.reports import AuditResult
+from graphaudit._model.result import Finding, worst_first
+
+_CONSTANT_CODES = ("large-constant", "duplicate-constant", "graph-growth")
+
+
+def audit_folder(folder: ModelFolder) -> AuditResult:
+    return _FolderAudit(folder).run()
+
+
+class _FolderAudit:
+    def __init__(self, folder: ModelFolder) -> None:
+        if not any(save.graph for save in folder.saves):
+            # With no .meta left, the copies beside the weights are the only graphs to go by.
+            copies = [path for path in folder.side_files if not is_events_name(path)] or list(folder.side_files)
+            kinds = ["events" if is_events_name(path) else "graph" for path in copies]
+            stand_ins = [
+                Save(kind, path, storage.split(path)[1], path) for kind, path in zip(kinds, copies, strict=True)
+            ]
+            side_files = tuple(path for path in folder.side_files if path not in copies)
+            folder = folder._replace(saves=(*folder.saves, *stand_ins), side_files=side_files)
+        self._folder = folder
+        self._sorter = RunSorter(folder.path or ".")
+        self._findings: list[Finding] = []
+        self._without_graph: dict[Run, list[Save]] = {}
+        self._without_weights: list[Save] = []
+
+    def run(self) -> AuditResult:
+        for family in families(self._folder):
+            self._sorter.start_family(is_lone=len(family) == 1 and family[0].save.kind != "events")
+            for numbered in family:
+                self._add(numbered)
+        series, findings = self._sorter.finish()
+        for run, saves in self._without_graph.items():
+            findings.append(
+                completeness.missing_meta(saves, is_newest=run.members[-1].save == saves[-1], is_growing=run.growing)
+            )
+        if self._without_weights:
+            findings.append(completeness.missing_weights(self._without_weights))
+        copies = {path: size for path in self._folder.side_files if (size := self._graph_bytes_in(path))}
+        if copies and any(finding.code in _CONSTANT_CODES for finding in findings):
+            findings.append(completeness.graph_copies(copies))
+        located = [
+            replace(finding, evidence={**finding.evidence, "folder": self._folder.path or "."})
+            for finding in findings + self._findings
+        ]
+        return AuditResult(worst_first(located), tuple(series))
+
+    def _report(self, error: FileError) -> None:
+        # A job that is still training deletes its old saves.
+        if not isinstance(error, MissingFileError):
+            self._findings.append(completeness.damaged(error))
+
+    def _add(self, numbered: Numbered) -> None:
+        save = numbered.save
+        checkpoint = self._read_weights(save)
+        has_graph = False
+        try:
+            for graph in self._read_graphs(save):
+                self._sorter.add_graph(numbered, graph, variable_bytes(checkpoint))
+                has_graph = True
+        except NotAGraphError as error:
+            # Label maps, fingerprints and configurations also end in .pb or .pbtxt.
+            if save.kind not in ("graph", "events") and (
+                save.kind == "saved_model" or save.index_file or save.data or "ckpt" in save.name
+            ):
+                self._report(error)
+        except FileError as error:
+            self._report(error)
+        if checkpoint and not has_graph:
+            run = self._sorter.add_weights(numbered, variable_bytes(checkpoint))
+            if not save.graph and not checkpoint.is_object_based():
+                self._without_graph.setdefault(run, []).append(save)
+        has_all_weights = (
+            set(checkpoint.shards) <= set(save.data) if checkpoint else bool(save.index_file or save.v1_data)
+        )
+        if (
+            save.kind == "checkpoint"
+            and (has_graph or checkpoint or save.data)
+            and not has_all_weights
+            and not save.unfinished
+        ):
+            self._without_weights.append(save)
+
+    def _read_weights(self, save: Save) -> Checkpoint | None:
+        try:
+            checkpoint = read_checkpoint(save)
+        except FileError as error:
+            self._report(error)
+            return None
+        for short in short_shards(checkpoint):
+            self._report(short)
+        return checkpoint
+
+    def _read_graphs(self, save: Save) -> Iterator[Graph]:
+        if save.graph and save.kind != "events":
+            yield read_graph(save.graph)
+        elif save.graph:
+            with storage.Source(save.graph) as source:
+                logged = self._scan(source).graphs
+                plain = list(
+                    {graph.end - graph.start: graph for graph in logged if graph.message == "GraphDef"}.values()
+                )
+                # A healthy Estimator logs its graph twice, before and after it adds the Saver.
+                is_history = len(plain) > 2 and all(a.end - a.start < b.end - b.start for a, b in pairwise(plain))
+                for graph in plain if is_history else logged[-1:]:
+                    yield read_logged_graph(source, graph, logged)
+
+    def _scan(self, source: storage.Source) -> EventLog:
+        if source.size and not is_events(source):
+            source.refuse_stand_ins()
+            raise DamagedFileError(source.path, "not an events file, or its start is corrupt")
+        log = scan_events(source)
+        if log.damage:
+            advice = "A job that is running, or was killed, leaves this. The earlier records are intact."
+            error = (
+                DamagedFileError(source.path, log.damage, advice)
+                if log.cut_off
+                else DamagedFileError(source.path, log.damage)
+            )
+            self._findings.append(completeness.damaged(error, "info" if log.cut_off else "warning"))
+        return log
+
+    def _graph_bytes_in(self, path: str) -> int:
+        try:
+            with storage.Source(path) as source:
+                if is_events_name(storage.split(path)[1]):
+                    return sum(graph.end - graph.start for graph in self._scan(source).graphs)
+                # Text is slow to parse, so it is only read when it does not end as a whole graph does.
+                if not source.read_up_to(max(0, source.size - 8), 8).rstrip().endswith(b"\n}"):
+                    read_graph(path)
+                return source.size
+        except FileError as error:
+            self._report(error)
+            return 0

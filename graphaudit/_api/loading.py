@@ -1,0 +1,105 @@
+"""Reads the one save that a path stands for."""
+
+import os
+from typing import NamedTuple
+
+from graphaudit._analysis import completeness
+from graphaudit._analysis.ordering import latest
+from graphaudit._formats import discovery, storage
+from graphaudit._formats.checkpoint import read_checkpoint
+from graphaudit._formats.graph import read_graph
+from graphaudit._model.checkpoint import Checkpoint, Save
+from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
+from graphaudit._model.graph import Graph
+from graphaudit._model.progress import listener
+from graphaudit._model.result import Finding
+
+PathLike = str | os.PathLike[str]
+
+
+class Loaded(NamedTuple):
+    save: Save
+    graph: Graph | None
+    checkpoint: Checkpoint | None
+    findings: list[Finding]
+
+    @property
+    def path(self) -> str:
+        return self.graph.path if self.graph else self.save.prefix
+
+
+def no_saves(path: str) -> FileError:
+    return FileError(
+        path, "no TensorFlow graph or checkpoint here", "Give the folder that holds the .meta, .index or .pb files."
+    )
+
+
+def load(path: str, *, checksums: bool = False) -> Loaded:
+    """A folder stands for its latest save that can be read."""
+    if not storage.is_folder(path):
+        folder, save = discovery.locate(path)
+        if save:
+            return _load_save(save, path, checksums)
+    else:
+        found = [folder for folder in discovery.walk_tree(path) if not isinstance(folder, FileError)]
+        if not found:
+            storage.list_folder(path)
+            raise no_saves(path)
+        folder = found[0]
+        if folder.path != path and len(found) > 1:
+            choices = ", ".join(other.path for other in found[:3])
+            raise FileError(path, f"it holds {len(found)} model folders", f"Choose one, such as {choices}.")
+    errors: list[FileError] = []
+    for save in latest(folder):
+        try:
+            loaded = _load_save(save, save.path, checksums)
+        except NotAGraphError:
+            continue
+        except FileError as error:
+            errors.append(error)
+            continue
+        return loaded._replace(findings=[*map(completeness.damaged, errors), *loaded.findings])
+    raise errors[0] if errors else no_saves(path)
+
+
+def _load_save(save: Save, asked_for: str, checksums: bool) -> Loaded:
+    """Damage in the very file that was asked for is an error; in another part of the save, a finding."""
+    graph = checkpoint = None
+    errors = []
+    try:
+        if save.graph:
+            listener.get().expect(f"Reading {save.name}", save.graph_bytes)
+            graph = read_graph(save.graph)
+    except FileError as error:
+        errors.append(error)
+    try:
+        checkpoint = read_checkpoint(save, checksums=checksums)
+    except FileError as error:
+        errors.append(error)
+    errors += short_shards(checkpoint)
+    for failure in errors:
+        if failure.path == asked_for or not (graph or checkpoint):
+            raise failure
+    if not (graph or checkpoint):
+        raise FileError(asked_for, "these weights have no .index file, which says what they are", "Copy it here too.")
+    findings = [completeness.damaged(error) for error in errors]
+    if checkpoint and not save.graph and not checkpoint.is_object_based():
+        findings.append(completeness.missing_meta([save], is_newest=True, is_growing=False))
+    return Loaded(save, graph, checkpoint, findings)
+
+
+def short_shards(checkpoint: Checkpoint | None) -> list[FileError]:
+    errors: list[FileError] = []
+    for path, needed in checkpoint.shards.items() if checkpoint else ():
+        size = storage.file_size(path)
+        if size is not None and size < needed:
+            try:
+                with storage.Source(path) as source:
+                    source.refuse_stand_ins()
+            except FileError as error:
+                errors.append(error)
+            else:
+                errors.append(
+                    DamagedFileError(path, f"truncated: it has {size:,} bytes and its index needs {needed:,}")
+                )
+    return errors

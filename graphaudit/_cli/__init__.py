@@ -1,0 +1,49 @@
+"""The command line: one file per command, and the one place where errors become exit codes."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+import graphaudit
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._report.layout import printable
+
+_COMMANDS = ("audit", "size", "diff")
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:  # noqa: ARG002
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:  # noqa: ARG002
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except GraphAuditError as error:
+            click.echo(f"graphaudit: {printable(str(error))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(graphaudit.__version__, message="graphaudit %(version)s")
+def main() -> None:
+    """Find out why a TensorFlow graph grows, is too large, or hangs.
+
+    \b
+    Example:
+      graphaudit audit runs/my_model
+    """

@@ -1,0 +1,22 @@
+from typing import Any
+
+import click
+
+import graphaudit
+from graphaudit._cli.output import Output, output_options, report
+
+
+@click.command("audit", short_help="Say which graphs grow from save to save, why, and until when.")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+@click.option("--jobs", metavar="N", type=click.IntRange(min=1), default=1, help="Audit N folders at a time.")
+@output_options()
+def command(paths: tuple[str, ...], jobs: int, **output: Any) -> None:
+    """Say which graphs grow from save to save, why, and when saving will fail.
+
+    PATH is a model folder, a tree of them, a checkpoint prefix or any file of a save.
+
+    \b
+    Example:
+      graphaudit audit runs/my_model
+    """
+    report(lambda: graphaudit.audit(*paths, jobs=jobs), Output(**output))

@@ -1,0 +1,22 @@
+from typing import Any
+
+import click
+
+import graphaudit
+from graphaudit._cli.output import Output, output_options, report
+
+
+@click.command("diff", short_help="Compare two saves.")
+@click.argument("old", type=click.Path(readable=False))
+@click.argument("new", type=click.Path(readable=False))
+@output_options()
+def command(old: str, new: str, **output: Any) -> None:
+    """Compare two saves, and say whether NEW only extends OLD, as after a leak.
+
+    Each is a checkpoint prefix, any file of a save, or a folder, which stands for its latest save.
+
+    \b
+    Example:
+      graphaudit diff runs/my_model/model.ckpt-1000 runs/my_model/model.ckpt-2000
+    """
+    report(lambda: graphaudit.diff(old, new), Output(**output))

@@ -1,0 +1,91 @@
+"""The options and the printing that all reporting commands share."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from graphaudit._cli.progress import showing_progress
+from graphaudit._model.errors import FileError
+from graphaudit._model.result import Result, Severity, rank
+from graphaudit._report.render import render
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Outcome = TypeVar("Outcome", bound=Result)
+_SUFFIXES = {".json": "json", ".txt": "text"}
+
+
+class Output(NamedTuple):
+    format: str | None
+    file: str | None
+    fail_on: Severity | None
+
+
+def output_options(*extra_formats: str) -> Callable[[Command], Command]:
+    """Adds the parameters `format`, `file` and `fail_on`."""
+    options = [
+        click.option(
+            "--format",
+            type=click.Choice(["text", "json", *extra_formats]),
+            help="Default: text, or what the suffix of -o says.",
+        ),
+        click.option("-o", "--output", "file", metavar="FILE", type=click.Path(), help="Write the report to FILE."),
+        click.option(
+            "--fail-on",
+            type=click.Choice(["warning", "error"]),
+            help="Exit with 1 if a finding is at least this severe.",
+        ),
+    ]
+
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def report(work: Callable[[], Outcome], output: Output, failed: Callable[[Outcome], bool] = lambda _: False) -> None:
+    """Does the work, prints its result and exits."""
+    if output.file:
+        _check_destination(output.file)
+    with showing_progress():
+        result = work()
+    suffix = os.path.splitext(output.file or "")[1].lower()
+    text = render(result, output.format or _SUFFIXES.get(suffix, "text"))
+    if output.file:
+        _write(output.file, click.unstyle(text))
+    else:
+        _print(text)
+    threshold = output.fail_on
+    reached = threshold is not None and any(rank(finding.severity) >= rank(threshold) for finding in result.findings)
+    sys.exit(1 if reached or failed(result) else 0)
+
+
+def _check_destination(path: str) -> None:
+    from graphaudit._formats.discovery import is_model_file
+
+    if os.path.isfile(path) and is_model_file(path):
+        raise FileError(path, "the report would overwrite part of a saved model", "Give -o another name.")
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise FileError(path, "its folder does not exist", "Create it, or give -o another path.")
+
+
+def _write(path: str, text: str) -> None:
+    try:
+        with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text + "\n")
+    except OSError as error:
+        raise FileError(path, f"cannot write the report: {error.strerror}", "Give -o another path.") from None
+
+
+def _print(text: str) -> None:
+    try:
+        click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise FileError("standard output", f"cannot write the report: {error.strerror}", "Use -o FILE.") from None

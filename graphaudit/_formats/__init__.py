@@ -1,0 +1,1 @@
+"""Turns the bytes that TensorFlow writes into the model, and back."""

@@ -1,0 +1,159 @@
+"""Holds any number of nodes in little memory: columns for scanning, compressed batches for the rest."""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence, Set
+from itertools import accumulate
+from sys import intern
+from typing import Any
+
+import cramjam
+
+from graphaudit._formats import tensors
+from graphaudit._formats.schema import parse
+from graphaudit._model.dtypes import dtype_of
+from graphaudit._model.graph import FunctionRef, Node, Tensor, producer
+
+BATCH_BYTES = 256 * 1024
+CONSTANT_OPS = ("Const", "HostConst")
+_CACHED_TENSORS = 50_000
+
+
+class NodeTable:
+    """Implements `Nodes`. Feed it framed NodeDef fields of `owner`, then call `flush`."""
+
+    def __init__(self, owner: str) -> None:
+        self._owner = owner
+        self._field = "node" if owner == "GraphDef" else "node_def"
+        self.names: list[str] = []
+        self.ops: list[str] = []
+        self.constants: dict[int, Tensor] = {}
+        self.sizes = array("q")
+        self._batches: list[bytes] = []
+        self._firsts: list[int] = []
+        self._pending: list[bytes] = []
+        self._pending_lengths: list[int] = []
+        self._pending_bytes = 0
+        self._described: dict[bytes, Tensor] = {}
+        self._decoded: dict[str, tuple[int, Any]] = {}
+        self.framed_bytes = 0
+
+    def add(self, framed: bytes, lengths: list[int], file_sizes: list[int] | None = None) -> None:
+        self._pending.append(framed)
+        self._pending_lengths += lengths
+        self._pending_bytes += len(framed)
+        self.framed_bytes += len(framed)
+        self.sizes.extend(file_sizes or lengths)
+        if self._pending_bytes >= BATCH_BYTES // 2:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._pending:
+            return
+        batch, lengths = b"".join(self._pending), self._pending_lengths
+        self._pending, self._pending_lengths, self._pending_bytes = [], [], 0
+        first = len(self.names)
+        self._firsts.append(first)
+        self._batches.append(bytes(cramjam.snappy.compress_raw(batch)))
+        # Parsing it whole now means that damage cannot surface later, far from the file's name.
+        nodes = getattr(parse(self._owner, batch), self._field)
+        columns = getattr(parse("Columns", batch), self._field)
+        names, ops = columns.name[:], columns.op[:]
+        if not len(names) == len(ops) == len(nodes):
+            names, ops = [node.name for node in nodes], [node.op for node in nodes]
+        self.names += names
+        self.ops += map(intern, ops)
+        positions = [position for position, op in enumerate(ops) if op in CONSTANT_OPS]
+        if positions:
+            offsets = [0, *accumulate(lengths)]
+            framed = b"".join([batch[offsets[position] : offsets[position + 1]] for position in positions])
+            encoded = getattr(parse("TensorColumns", framed), self._field).attr.value.tensor[:]
+            if len(encoded) != len(positions):
+                encoded = [nodes[position].attr["value"].tensor.SerializeToString() for position in positions]
+            for position, tensor in zip(positions, encoded, strict=True):
+                self.constants[first + position] = self._described.get(tensor) or self._describe(tensor)
+
+    def _describe(self, encoded: bytes) -> Tensor:
+        tensor = tensors.describe(parse("TensorProto", encoded))
+        if len(encoded) < 256 and len(self._described) < _CACHED_TENSORS:
+            self._described[encoded] = tensor
+        return tensor
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def batches(self) -> Iterator[bytes]:
+        return map(self._batch, range(len(self._batches)))
+
+    def _batch(self, number: int) -> bytes:
+        return bytes(cramjam.snappy.decompress_raw(self._batches[number]))
+
+    def _decode(self, message: str, index: int) -> Any:
+        number = bisect_right(self._firsts, index) - 1
+        cached, nodes = self._decoded.get(message, (-1, None))
+        if cached != number:
+            nodes = getattr(parse(message, self._batch(number)), self._field)
+            self._decoded[message] = number, nodes
+        return nodes[index - self._firsts[number]]
+
+    def node(self, index: int) -> Node:
+        node = self._decode(self._owner, index)
+        return Node(node.name, node.op, tuple(node.input), node.device, _attributes(node.attr))
+
+    def values(self, index: int) -> list[Any] | None:
+        if index not in self.constants:
+            return None
+        return tensors.elements(self._decode(self._owner, index).attr["value"].tensor)
+
+    def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]:
+        if indexes is not None:
+            for index in indexes:
+                yield self._decode("InputLists", index).input[:]
+            return
+        for batch in self.batches():
+            for node in getattr(parse("InputLists", batch), self._field):
+                yield node.input[:]
+
+    def fingerprints(self) -> Sequence[int]:
+        hashes = array("q")
+        for batch in self.batches():
+            nodes = getattr(parse(self._owner, batch), self._field)
+            hashes.extend([hash(node.SerializeToString(deterministic=True)) for node in nodes])
+        return hashes
+
+    def consumers(self, names: Set[str]) -> dict[str, list[tuple[int, int]]]:
+        found: dict[str, list[tuple[int, int]]] = {name: [] for name in names}
+        spellings = {name + suffix for name in names for suffix in ("", ":0")}
+        for first, batch in zip(self._firsts, self.batches(), strict=True):
+            read = getattr(parse("InputColumns", batch), self._field).input[:]
+            if spellings.isdisjoint(read if self._owner == "GraphDef" else map(producer, read)):
+                continue
+            for offset, node in enumerate(getattr(parse("InputLists", batch), self._field)):
+                for position, name in enumerate(node.input):
+                    if (source := name.partition(":")[0]) in found:
+                        found[source].append((first + offset, position))
+        return found
+
+
+def _attributes(attrs: Any) -> dict[str, Any]:
+    return {key: _attribute(attrs[key]) for key in sorted(attrs)}
+
+
+def _attribute(value: Any) -> Any:
+    kind = value.WhichOneof("kind")
+    if kind == "list":
+        return [_element(field.name, item) for field, items in value.list.ListFields() for item in items]
+    return None if kind is None else _element(kind, getattr(value, kind))
+
+
+def _element(kind: str, value: Any) -> Any:
+    if kind == "type":
+        return dtype_of(value).name
+    if kind == "shape":
+        return tensors.shape_of(value)
+    if kind == "tensor":
+        return tensors.describe(value)
+    if kind == "func":
+        return FunctionRef(value.name, tuple(_attributes(value.attr).items()))
+    # NaN would make a node differ from itself.
+    return "nan" if value != value else value

@@ -1,0 +1,34 @@
+"""The `checkpoint` state file. It is only a hint: its paths are matched by name and never opened."""
+
+import re
+
+from graphaudit._formats.literals import unescape
+from graphaudit._formats.storage import Source
+from graphaudit._model.errors import FileError
+
+STATE_FILE = "checkpoint"
+_LARGEST = 64 << 20
+_LINE = re.compile(rb"""^[ \t]*(all_)?model_checkpoint_paths?[ \t]*:[ \t]*(["'])(.*)\2""", re.MULTILINE)
+_V1_SHARDS = re.compile(r"-[?\d]{5}-of-\d{5}$")
+
+
+def read_history(path: str) -> tuple[str, ...]:
+    """The names of the saves, oldest first, ending with the one that TensorFlow would restore."""
+    from graphaudit._formats.text import as_utf8
+
+    try:
+        with Source(path) as source:
+            if source.size > _LARGEST:
+                return ()
+            text, start = as_utf8(source)
+            lines = _LINE.findall(text.read(start, text.size - start))
+    except FileError:
+        return ()
+    names = [_save_name(quoted) for _, _, quoted in sorted(lines, key=lambda line: not line[0])]
+    return tuple(reversed(dict.fromkeys(reversed(names))))
+
+
+def _save_name(quoted: bytes) -> str:
+    # Someone who types a Windows path by hand does not double its backslashes.
+    last = re.split(rb"""/|\\\\|\\(?![0-7]{3}|["'])""", quoted)[-1]
+    return _V1_SHARDS.sub("", unescape(last).decode(errors="surrogateescape"))

@@ -1,0 +1,140 @@
+"""The only module that opens or lists what the user asked to have read."""
+
+import io
+import os
+import stat
+from typing import BinaryIO, NamedTuple
+
+from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError
+from graphaudit._model.progress import listener
+
+_LFS_POINTER = b"version https://git-lfs"
+
+
+class Entry(NamedTuple):
+    name: str
+    is_folder: bool
+    size: int
+
+
+def file_error(path: str, error: OSError) -> FileError:
+    if isinstance(error, (FileNotFoundError, NotADirectoryError)):
+        return MissingFileError(path, "no such file or folder", "Check the path.")
+    if isinstance(error, PermissionError):
+        return FileError(path, "permission denied", "Check that you may read it.")
+    return FileError(path, (error.strerror or str(error)).lower(), "Check the path and the disk.")
+
+
+class Source:
+    """An open file that is read by offset. Not to be shared between threads."""
+
+    def __init__(self, path: str, content: bytes | None = None) -> None:
+        self.path = path
+        self._content = content
+        self._progress = listener.get()
+        try:
+            self._file: BinaryIO = _open(path) if content is None else io.BytesIO(content)
+            self.size = self._file.seek(0, os.SEEK_END)
+        except OSError as error:
+            raise file_error(path, error) from None
+
+    def __enter__(self) -> "Source":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def reopen(self) -> "Source":
+        """A handle of its own for another thread."""
+        return Source(self.path, self._content)
+
+    def read(self, offset: int, length: int) -> bytes:
+        if offset < 0 or offset + length > self.size:
+            raise self.truncated(offset + length)
+        try:
+            self._file.seek(offset)
+            data = self._file.read(length)
+            while len(data) < length and (more := self._file.read(length - len(data))):
+                data += more
+        except OSError as error:
+            raise file_error(self.path, error) from None
+        if len(data) < length:
+            raise self._shrank()
+        return data
+
+    def read_up_to(self, offset: int, length: int) -> bytes:
+        return self.read(offset, min(length, self.size - offset))
+
+    def read_into(self, offset: int, buffer: memoryview) -> None:
+        try:
+            self._file.seek(offset)
+            while buffer:
+                count = self._file.readinto(buffer)  # type: ignore[attr-defined]
+                if not count:
+                    raise self._shrank()
+                buffer = buffer[count:]
+        except OSError as error:
+            raise file_error(self.path, error) from None
+
+    def done(self, count: int) -> None:
+        """Counts bytes towards the progress bar."""
+        self._progress.advance(count)
+
+    def truncated(self, needed: int) -> DamagedFileError:
+        return DamagedFileError(self.path, f"truncated: it has {self.size:,} bytes and needs at least {needed:,}")
+
+    def refuse_stand_ins(self) -> None:
+        """Raises if this is an empty file or a pointer to the real one."""
+        if self.size == 0:
+            raise DamagedFileError(self.path, "the file is empty")
+        if self.read_up_to(0, len(_LFS_POINTER)) == _LFS_POINTER:
+            raise DamagedFileError(self.path, "a Git LFS pointer, not the file itself", "Run `git lfs pull`.")
+
+    def _shrank(self) -> DamagedFileError:
+        return DamagedFileError(self.path, "it shrank while it was being read", "Try again when it has been written.")
+
+
+def _open(path: str) -> BinaryIO:
+    # Opening a named pipe would wait for ever.
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise FileError(path, "not a regular file", "Give the path of a saved file.")
+    return open(path, "rb", buffering=0)
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
+
+
+def is_file(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isdir(path)
+
+
+def file_size(path: str) -> int | None:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return None
+
+
+def list_folder(path: str) -> list[Entry]:
+    try:
+        with os.scandir(path or ".") as listing:
+            return sorted(Entry(item.name, is_folder(item.path), file_size(item.path) or 0) for item in listing)
+    except OSError as error:
+        raise file_error(path, error) from None
+
+
+def identity(path: str) -> str:
+    """The same for every path that leads to one folder, so that symbolic links cannot make a loop."""
+    return os.path.realpath(path)
+
+
+def join(folder: str, *names: str) -> str:
+    return os.path.join(folder, *names)
+
+
+def split(path: str) -> tuple[str, str]:
+    return os.path.split(path.rstrip("/" + os.sep) or path)

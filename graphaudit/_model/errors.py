@@ -1,0 +1,35 @@
+"""The errors that stop a command."""
+
+
+class GraphAuditError(Exception):
+    """The job could not be done. The message names the file, the cause and the next step."""
+
+
+class FileError(GraphAuditError):
+    """One file cannot be used."""
+
+    def __init__(self, path: str, cause: str, advice: str) -> None:
+        super().__init__(path, cause, advice)
+        self.path = path
+        self.cause = cause
+        self.advice = advice
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}. {self.advice}"
+
+
+class MissingFileError(FileError):
+    """The file is not there, perhaps because a running job has just deleted it."""
+
+
+class NotAGraphError(FileError):
+    """The file may be intact, but it holds something else."""
+
+
+class DamagedFileError(FileError):
+    """The file starts as the right format and then breaks it."""
+
+    def __init__(
+        self, path: str, cause: str, advice: str = "Copy it again from its source, or use another save."
+    ) -> None:
+        super().__init__(path, cause, advice)

@@ -1,0 +1,144 @@
+"""The results of the commands that read files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from graphaudit._model.graph import Shape
+from graphaudit._model.result import Result
+
+
+@dataclass(frozen=True)
+class ConstantInfo:
+    """One value, or one pattern of names. The sizes are those of a single copy."""
+
+    name: str
+    dtype: str
+    shape: Shape
+    stored_bytes: int
+    logical_bytes: int | None
+    copies: int
+    role: str
+    feeds: str | None
+    function: str | None
+
+
+@dataclass(frozen=True)
+class VariableInfo:
+    name: str
+    dtype: str
+    shape: Shape
+    bytes: int | None
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    nodes: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: str
+    nodes: int
+    bytes: int
+    constant_bytes: int
+    summary: str
+    scopes: tuple[Group, ...]
+    ops: Mapping[str, int]
+    constants: tuple[ConstantInfo, ...]
+
+
+@dataclass(frozen=True)
+class SizeResult(Result):
+    """Where the bytes of one save go."""
+
+    command: ClassVar[str] = "size"
+    path: str
+    format: str | None
+    tensorflow_version: str | None
+    file_bytes: int | None
+    limit_share: float | None
+    sections: Mapping[str, int]
+    nodes: int | None
+    function_nodes: int | None
+    ops: Mapping[str, int]
+    groups: Mapping[str, tuple[Group, ...]]
+    constant_bytes: int | None
+    constants: tuple[ConstantInfo, ...]
+    variable_bytes: int | None
+    variables: tuple[VariableInfo, ...]
+
+
+@dataclass(frozen=True)
+class Changes:
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class VariableChanges(Changes):
+    reshaped: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DiffResult(Result):
+    """How one save differs from another."""
+
+    command: ClassVar[str] = "diff"
+    old: str
+    new: str
+    relation: str | None
+    nodes_added: int | None
+    nodes_removed: int | None
+    nodes_changed: int | None
+    file_bytes_delta: int | None
+    constant_bytes_delta: int | None
+    ops: Mapping[str, int]
+    scopes: tuple[Group, ...]
+    causes: tuple[Cause, ...]
+    examples: Changes
+    functions: Changes
+    variables: VariableChanges | None
+
+
+@dataclass(frozen=True)
+class SaveInfo:
+    path: str
+    step: int | None
+    nodes: int | None
+    file_bytes: int | None
+    constant_bytes: int | None
+    variable_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Rate:
+    nodes: float
+    file_bytes: float
+    constant_bytes: float
+
+
+@dataclass(frozen=True)
+class Series:
+    """The saves of one run of one model, in order."""
+
+    folder: str
+    name: str
+    saves: tuple[SaveInfo, ...]
+    growing: bool
+    causes: tuple[Cause, ...]
+    per_save: Rate | None
+    per_step: Rate | None
+    saves_left: int | None
+    limit_step: int | None
+
+
+@dataclass(frozen=True)
+class AuditResult(Result):
+    """What grows in some model folders, and why."""
+
+    command: ClassVar[str] = "audit"
+    series: tuple[Series, ...]

@@ -1,0 +1,52 @@
+"""What every result has in common. Field names are the JSON keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, ClassVar, Literal
+
+SCHEMA_VERSION = 1
+Severity = Literal["info", "warning", "error"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "error")
+
+
+def to_plain(value: Any) -> Any:
+    """A copy made only of the types that JSON has."""
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    if isinstance(value, Mapping):
+        return {key: to_plain(item) for key, item in value.items()}
+    if is_dataclass(value):
+        return {entry.name: to_plain(getattr(value, entry.name)) for entry in fields(value)}
+    return [to_plain(item) for item in value]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One problem: what it is, what shows it, and what to change."""
+
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    evidence: Mapping[str, Any] = field(hash=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "evidence", to_plain(self.evidence))
+
+
+def rank(severity: Severity) -> int:
+    return SEVERITIES.index(severity)
+
+
+def worst_first(findings: "list[Finding]") -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: -rank(finding.severity)))
+
+
+@dataclass(frozen=True)
+class Result:
+    command: ClassVar[str]
+    findings: tuple[Finding, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report that `--format json` prints."""
+        return {"schema": SCHEMA_VERSION, "command": self.command, **to_plain(self)}

@@ -1,0 +1,29 @@
+"""Sizes and counts as people read them."""
+
+KIB = 1 << 10
+MIB = 1 << 20
+GIB = 1 << 30
+# Protocol buffers, and so TensorFlow graphs, cannot be larger than this.
+GRAPH_LIMIT = 2 * GIB
+LARGE_CONSTANT = 64 * KIB
+
+
+def format_bytes(count: float) -> str:
+    size = abs(count)
+    sign = "-" if count < 0 else ""
+    if size < KIB:
+        return f"{sign}{size:.0f} B"
+    for unit in ("KiB", "MiB", "GiB", "TiB"):
+        size /= KIB
+        if size < KIB or unit == "TiB":
+            break
+    return f"{sign}{size:.1f} {unit}" if size < 99.95 else f"{sign}{size:.0f} {unit}"
+
+
+def format_number(value: float) -> str:
+    """A rate with no more digits than it deserves."""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def plural(count: int, noun: str, many: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"

@@ -1,0 +1,60 @@
+from collections.abc import Iterator
+
+from graphaudit._model.reports import Changes, DiffResult
+from graphaudit._model.result import to_plain
+from graphaudit._model.units import format_bytes
+from graphaudit._report.layout import heading, paragraph, some, table
+from graphaudit._report.text_findings import finding_lines
+
+RELATIONS = {
+    None: "A graph is missing, so only the variables are compared.",
+    "identical": "The graphs are the same.",
+    "extends": "The new graph only extends the old one.",
+    "shrinks": "The new graph is a part of the old one. Are they in the right order, or did the run restart?",
+    "modified": "The graphs have the same ops, with some other values or inputs.",
+    "different": "The new graph is another model, or another version of it, and not a leak.",
+}
+_ROWS = 10
+
+
+def signed_bytes(size: int) -> str:
+    return ("+" if size > 0 else "") + format_bytes(size)
+
+
+def summary(result: DiffResult) -> str:
+    return (
+        f"Ops: {result.nodes_added:,} added, {result.nodes_removed:,} removed, {result.nodes_changed:,} changed. "
+        f"File: {signed_bytes(result.file_bytes_delta or 0)}. "
+        f"Constants: {signed_bytes(result.constant_bytes_delta or 0)}."
+    )
+
+
+def lines(result: DiffResult) -> Iterator[str]:
+    yield heading(f"{result.old} -> {result.new}")
+    yield from paragraph(RELATIONS[result.relation])
+    if result.relation not in (None, "identical"):
+        yield from paragraph(summary(result))
+    yield from finding_lines(result.findings)
+    if result.scopes:
+        yield ""
+        rows = [[scope.name, f"{scope.nodes:+,}", signed_bytes(scope.bytes)] for scope in result.scopes[:_ROWS]]
+        yield from table(rows, "lrr", header=["Scope", "Ops", "Size"])
+    if result.ops:
+        yield ""
+        yield from table(
+            [[op, f"{count:+,}"] for op, count in list(result.ops.items())[:_ROWS]], "lr", header=["Op", "Count"]
+        )
+    yield ""
+    counts = {"removed": result.nodes_removed, "changed": result.nodes_changed}
+    yield from _changes("Ops", Changes(removed=result.examples.removed, changed=result.examples.changed), counts)
+    yield from _changes("Functions", result.functions, {})
+    if result.variables is None:
+        yield "Variables are not compared: a checkpoint is missing."
+    else:
+        yield from list(_changes("Variables", result.variables, {})) or ["No variable is seen to differ."]
+
+
+def _changes(subject: str, changes: Changes, counts: dict[str, int | None]) -> Iterator[str]:
+    for how, names in to_plain(changes).items():
+        if names:
+            yield from paragraph(f"{subject} {how}: {some(names, counts.get(how))}", 2, 0)

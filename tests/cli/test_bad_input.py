@@ -1,0 +1,82 @@
+import shutil
+
+import pytest
+
+import graphaudit
+from tests.support.environments import SAMPLES
+from tests.support.helpers import cli, codes, only
+
+LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
+DAMAGE = {
+    "Git LFS pointer": lambda data: LFS,
+    "truncated": lambda data: data[: len(data) // 2],
+    "empty": lambda data: b"",
+}
+
+
+def assert_refused(done, *words):
+    assert (done.returncode, done.stdout) == (2, "")
+    assert len(done.stderr.splitlines()) == 1
+    for word in words:
+        assert str(word) in done.stderr
+
+
+@pytest.mark.parametrize("command", ["audit", "size", "diff"])
+def test_what_is_not_a_model_gets_one_message(tmp_path, command):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "notes.pb").write_text("dear diary")
+    (tmp_path / "saved_model.cpb").write_bytes(b"\x83\xaf\x70\xd1" * 8)
+    causes = {
+        "absent": "no such file",
+        "empty": "no TensorFlow graph",
+        "notes.pb": "not a TensorFlow graph",
+        "saved_model.cpb": "chunked",
+    }
+    for name, cause in causes.items():
+        paths = [SAMPLES / "healthy"] * (command == "diff") + [tmp_path / name]
+        assert_refused(cli(command, *paths), tmp_path / name, cause)
+
+
+@pytest.mark.parametrize("suffix", [".meta", ".index", ".data-00000-of-00001"])
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_damage_stops_a_file_but_not_a_folder(leak, cause, suffix):
+    file = leak / f"model.ckpt-400{suffix}"
+    file.write_bytes(DAMAGE[cause](file.read_bytes()))
+    for function in (graphaudit.size, graphaudit.audit):
+        with pytest.raises(graphaudit.GraphAuditError, match=cause) as raised:
+            function(file)
+        assert str(file) in str(raised.value)
+    result = graphaudit.audit(leak)
+    assert codes(result) == ["graph-growth", "damaged-file"]
+    assert cause in result.findings[1].message
+    assert "damaged-file" in codes(graphaudit.size(leak))
+
+
+@pytest.mark.parametrize("length", [3, 50, 3000])
+def test_a_graph_cut_at_its_very_start_is_refused(leak, length):
+    file = leak / "model.ckpt-400.meta"
+    file.write_bytes(file.read_bytes()[:length])
+    assert "damaged-file" in codes(graphaudit.audit(leak))
+
+
+def test_a_flipped_bit_in_an_index_is_found(leak):
+    file = leak / "model.ckpt-400.index"
+    data = bytearray(file.read_bytes())
+    data[40] ^= 1
+    file.write_bytes(data)
+    assert "checksum" in graphaudit.audit(leak).findings[1].message
+
+
+@pytest.mark.parametrize(("name", "severity"), [("events*", "info"), ("graph.pbtxt", "warning")])
+def test_truncated_side_files(tmp_path, name, severity):
+    folder = shutil.copytree(SAMPLES / "estimator_dataset", tmp_path / "run")
+    file = only(folder.glob(name))
+    file.write_bytes(file.read_bytes()[:400_000])
+    finding = only(finding for finding in graphaudit.audit(folder).findings if finding.code == "damaged-file")
+    assert (finding.severity, finding.evidence["path"]) == (severity, str(file))
+
+
+def test_a_report_never_replaces_a_save(leak):
+    before = (leak / "model.ckpt-100.meta").read_bytes()
+    assert_refused(cli("size", leak, "-o", leak / "model.ckpt-100.meta"), "overwrite")
+    assert (leak / "model.ckpt-100.meta").read_bytes() == before

@@ -1,0 +1,84 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from tests.support.environments import SAMPLES, VERSIONS, TensorFlow, unavailable
+
+# TensorFlow and cloud clients must never go looking for a metadata server.
+os.environ.update(
+    NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true", CUDA_VISIBLE_DEVICES="", PYTHONDONTWRITEBYTECODE="1"
+)
+os.environ.pop("GRAPHAUDIT_PYTHON", None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--tensorflow", default=",".join(VERSIONS), help="the TensorFlow versions to test against")
+
+
+def pytest_generate_tests(metafunc):
+    if "tensorflow" in metafunc.fixturenames:
+        metafunc.parametrize("tensorflow", VERSIONS, indirect=True, scope="session")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Drops the runs with a TensorFlow that was not asked for, or that lacks the feature under test."""
+    asked = config.getoption("--tensorflow").split(",")
+
+    def applies(item):
+        version = getattr(item, "callspec", None) and item.callspec.params.get("tensorflow")
+        return not version or (version in asked and all(version in mark.args for mark in item.iter_markers("versions")))
+
+    items[:] = filter(applies, items)
+
+
+@pytest.fixture(scope="session")
+def tensorflow(request):
+    return TensorFlow(request.param)
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """Fills a folder once for all workers. Tests must not change it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+
+    def make(name, fill):
+        folder, done = shared / name, shared / f"{name}.done"
+        with FileLock(shared / f"{name}.lock"):
+            if not done.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                fill(folder)
+                done.touch()
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def runs(tensorflow, once):
+    """Training runs with each kind of leak, and healthy ones."""
+    return once(f"runs-{tensorflow.version}", lambda folder: tensorflow.run("write_runs.py", folder))
+
+
+@pytest.fixture(scope="session")
+def formats(tensorflow, once):
+    """Every file format, and in truth.json what TensorFlow itself reads from them."""
+    return once(f"formats-{tensorflow.version}", lambda folder: tensorflow.run("write_formats.py", folder))
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    folder = os.environ.get("GRAPHAUDIT_CORPUS")
+    if not folder:
+        unavailable("needs other people's model folders: set GRAPHAUDIT_CORPUS")
+    return Path(folder)
+
+
+@pytest.fixture
+def leak(tmp_path):
+    """A copy of the leaking sample that a test may damage."""
+    return Path(shutil.copytree(SAMPLES / "nfm_leak", tmp_path / "leak"))

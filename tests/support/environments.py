@@ -1,0 +1,50 @@
+"""Finds the real TensorFlows that tests run against."""
+
+import os
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import pytest
+
+VERSIONS = ("1.6", "1.15", "2.15", "newest")
+ROOT = Path(__file__).parents[2]
+SCRIPTS = ROOT / "tests" / "scripts"
+SAMPLES = ROOT / "sample_checkpoints"
+
+
+def unavailable(reason):
+    """Skips the test, except where everything is meant to be installed."""
+    if os.environ.get("GRAPHAUDIT_REQUIRE_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def _own_version():
+    try:
+        return "2.15" if metadata.version("tensorflow").startswith("2.15.") else "newest"
+    except metadata.PackageNotFoundError:
+        return None
+
+
+class TensorFlow:
+    def __init__(self, version):
+        self.version = version
+        folder = os.environ.get("GRAPHAUDIT_ENVIRONMENTS")
+        if version == _own_version():
+            self.python = sys.executable
+        elif folder and (Path(folder) / version / "bin" / "python").exists():
+            self.python = str(Path(folder) / version / "bin" / "python")
+        else:
+            unavailable(f"needs TensorFlow {version}: see docs/development.md")
+
+    @property
+    def is_v1(self):
+        return self.version.startswith("1.")
+
+    def run(self, script, *arguments, cwd=None):
+        command = [self.python, str(SCRIPTS / script), *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600, check=False)
+        assert done.returncode == 0, done.stderr[-4000:]
+        return done.stdout

@@ -1,0 +1,40 @@
+"""What graphaudit is compared with. Usage: baselines.py NAME FILE..."""
+
+import sys
+
+
+def floor(path: str) -> None:
+    """Reads the file once and hashes it, as fast as one thread can."""
+    import mmap
+
+    import xxhash
+
+    buffer, digest = memoryview(mmap.mmap(-1, 256 * 1024)), xxhash.xxh3_128()
+    with open(path, "rb", buffering=0) as file:
+        for count in iter(lambda: file.readinto(buffer), 0):
+            digest.update(buffer[:count])
+
+
+def script(path: str) -> None:
+    """Parses the file with upb, without TensorFlow, and adds up its nodes by op."""
+    from collections import Counter
+
+    from graphaudit._formats.schema import parse
+
+    with open(path, "rb") as file:
+        meta = parse("MetaGraphDef", file.read())
+    sizes = Counter()
+    for node in meta.graph_def.node:
+        sizes[node.op] += node.ByteSize()
+
+
+def import_meta_graph(path: str) -> None:
+    import tensorflow.compat.v1 as tf
+
+    with tf.Graph().as_default():
+        tf.train.import_meta_graph(path)
+
+
+if __name__ == "__main__":
+    for argument in sys.argv[2:]:
+        globals()[sys.argv[1]](argument)

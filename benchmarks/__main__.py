@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-SUITES = ("reading",)
+SUITES = ("reading", "rewriting")
 
 
 def main() -> int:

@@ -6,19 +6,34 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 if _TYPE_CHECKING:
     from graphaudit._api.audit import audit
     from graphaudit._api.diff import diff
+    from graphaudit._api.rewrite import rewrite
     from graphaudit._api.size import size
     from graphaudit._model.errors import GraphAuditError
     from graphaudit._model.reports import AuditResult, DiffResult, SizeResult
     from graphaudit._model.result import Finding
+    from graphaudit._model.rewriting import RewriteResult
 
 __version__ = "0.1.0"
-__all__ = ["AuditResult", "DiffResult", "Finding", "GraphAuditError", "SizeResult", "audit", "diff", "size"]
+__all__ = [
+    "AuditResult",
+    "DiffResult",
+    "Finding",
+    "GraphAuditError",
+    "RewriteResult",
+    "SizeResult",
+    "audit",
+    "diff",
+    "rewrite",
+    "size",
+]
 
 # Each name is imported when first used, because start-up is most of the time that a command takes.
 _HOMES = {
     "audit": "_api.audit",
     "diff": "_api.diff",
     "size": "_api.size",
+    "rewrite": "_api.rewrite",
+    "RewriteResult": "_model.rewriting",
     "AuditResult": "_model.reports",
     "DiffResult": "_model.reports",
     "SizeResult": "_model.reports",

@@ -1,11 +1,12 @@
 import os
 import shutil
+import venv
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from tests.support.environments import SAMPLES, VERSIONS, TensorFlow, unavailable
+from tests.support.environments import CASES, SAMPLES, VERSIONS, TensorFlow, unavailable
 
 # TensorFlow and cloud clients must never go looking for a metadata server.
 os.environ.update(
@@ -71,6 +72,19 @@ def formats(tensorflow, once):
 
 
 @pytest.fixture(scope="session")
+def awkward(tensorflow, once):
+    """Models with large constants in awkward places, each with a case.json."""
+
+    def fill(folder):
+        for script in ("hard_cases", "more_cases"):
+            tensorflow.run(CASES / "rewrite" / f"{script}.py", folder)
+        for script in ("nfm",) if tensorflow.version == "newest" else ("nfm", "estimator"):
+            tensorflow.run(CASES / "rewrite" / f"{script}.py", folder / script)
+
+    return once(f"awkward-{tensorflow.version}", fill)
+
+
+@pytest.fixture(scope="session")
 def corpus():
     folder = os.environ.get("GRAPHAUDIT_CORPUS")
     if not folder:
@@ -82,3 +96,9 @@ def corpus():
 def leak(tmp_path):
     """A copy of the leaking sample that a test may damage."""
     return Path(shutil.copytree(SAMPLES / "nfm_leak", tmp_path / "leak"))
+
+
+@pytest.fixture(scope="session")
+def bare_python(once):
+    """The folder of an environment with nothing in it."""
+    return once("bare", lambda folder: venv.create(folder, symlinks=True))

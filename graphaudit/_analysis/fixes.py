@@ -1,5 +1,7 @@
 """The source change for each cause. A line that starts with two spaces is code."""
 
+import os
+import shlex
 from collections.abc import Iterable
 
 from graphaudit._analysis import constants
@@ -77,3 +79,12 @@ def for_causes(kinds: Iterable[str]) -> str:
 
 def for_roles(roles: Iterable[str]) -> str:
     return "\n".join(_BY_ROLE[role] for role in dict.fromkeys(roles) if role in _BY_ROLE)
+
+
+def repair(path: str) -> str:
+    """A last line for a fix, if `rewrite` takes this kind of file."""
+    if not path.endswith(".meta"):
+        return ""
+    folder = os.path.dirname(path)
+    arguments = (folder, folder + "-small") if folder.strip("./") else (".", "../small")
+    return f"\nTo shrink the saves that you already have:\n  graphaudit rewrite {shlex.join(arguments)}"

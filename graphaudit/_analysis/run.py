@@ -10,7 +10,7 @@ from graphaudit._analysis.outline import Outline, is_repetition
 from graphaudit._model.graph import Graph
 from graphaudit._model.reports import Cause, SaveInfo, Series
 from graphaudit._model.result import Finding, Severity
-from graphaudit._model.units import format_bytes, format_number, plural
+from graphaudit._model.units import LARGE_CONSTANT, format_bytes, format_number, plural
 
 # With more saves than this to go, a leak costs time and memory but will hardly reach the limit.
 _URGENT_SAVES = 1000
@@ -123,6 +123,8 @@ def growth_finding(
         is_data = causes[0].kind != "other"
         roles = [constant.role for constant in causes[0].constants] or ["operand"]
         fix = fixes.for_roles(roles) if is_data else "Call tf.add_to_collection() once, before the loop."
+    if any(constant.stored_bytes >= LARGE_CONSTANT for cause in causes for constant in cause.constants):
+        fix += fixes.repair(str(evidence["path"]))
     return Finding("graph-growth", severity, message, fix, {**evidence, "causes": causes})
 
 

@@ -65,7 +65,7 @@ def _large(graph: Graph, places: dict[Tensor, list[Place]]) -> Iterator[Finding]
             _severity(graph, total),
             f"{plural(len(listed), 'large constant takes', 'large constants take')} {format_bytes(total)}, "
             f"{min(1, total / graph.binary_bytes):.0%} of the graph, in every copy that is saved.",
-            fixes.for_roles(constant.role for constant in listed[:_LISTED]),
+            fixes.for_roles(constant.role for constant in listed[:_LISTED]) + fixes.repair(graph.path),
             {"path": graph.path, "count": len(listed), "bytes": total, "constants": listed[:_LISTED]},
         )
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 from graphaudit._analysis import completeness
 from graphaudit._analysis.ordering import family_name
 from graphaudit._api.audit_folder import audit_folder
-from graphaudit._api.loading import PathLike, no_saves
+from graphaudit._api.loading import no_saves
+from graphaudit._api.options import PathLike
 from graphaudit._formats import discovery, storage
 from graphaudit._formats.graph import read_graph
 from graphaudit._model.checkpoint import ModelFolder

@@ -9,9 +9,8 @@ from graphaudit._analysis.ordering import Numbered, families
 from graphaudit._analysis.run import Run
 from graphaudit._analysis.series import RunSorter
 from graphaudit._analysis.size import variable_bytes
-from graphaudit._api.loading import short_shards
 from graphaudit._formats import storage
-from graphaudit._formats.checkpoint import read_checkpoint
+from graphaudit._formats.checkpoint import read_checkpoint, short_shards
 from graphaudit._formats.discovery import is_events_name
 from graphaudit._formats.events import EventLog, is_events, scan_events
 from graphaudit._formats.graph import read_graph, read_logged_graph

@@ -1,7 +1,8 @@
 import os
 
 from graphaudit._analysis.diff import compare_saves
-from graphaudit._api.loading import PathLike, load
+from graphaudit._api.loading import load
+from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.reports import DiffResult
 

@@ -1,20 +1,17 @@
 """Reads the one save that a path stands for."""
 
-import os
 from typing import NamedTuple
 
 from graphaudit._analysis import completeness
 from graphaudit._analysis.ordering import latest
 from graphaudit._formats import discovery, storage
-from graphaudit._formats.checkpoint import read_checkpoint
+from graphaudit._formats.checkpoint import read_checkpoint, short_shards
 from graphaudit._formats.graph import read_graph
 from graphaudit._model.checkpoint import Checkpoint, Save
-from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
+from graphaudit._model.errors import FileError, NotAGraphError
 from graphaudit._model.graph import Graph
 from graphaudit._model.progress import listener
 from graphaudit._model.result import Finding
-
-PathLike = str | os.PathLike[str]
 
 
 class Loaded(NamedTuple):
@@ -86,20 +83,3 @@ def _load_save(save: Save, asked_for: str, checksums: bool) -> Loaded:
     if checkpoint and not save.graph and not checkpoint.is_object_based():
         findings.append(completeness.missing_meta([save], is_newest=True, is_growing=False))
     return Loaded(save, graph, checkpoint, findings)
-
-
-def short_shards(checkpoint: Checkpoint | None) -> list[FileError]:
-    errors: list[FileError] = []
-    for path, needed in checkpoint.shards.items() if checkpoint else ():
-        size = storage.file_size(path)
-        if size is not None and size < needed:
-            try:
-                with storage.Source(path) as source:
-                    source.refuse_stand_ins()
-            except FileError as error:
-                errors.append(error)
-            else:
-                errors.append(
-                    DamagedFileError(path, f"truncated: it has {size:,} bytes and its index needs {needed:,}")
-                )
-    return errors

@@ -2,7 +2,8 @@ import os
 
 from graphaudit._analysis.groups import GROUPINGS
 from graphaudit._analysis.size import measure
-from graphaudit._api.loading import PathLike, load
+from graphaudit._api.loading import load
+from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.reports import SizeResult
 

@@ -1,7 +1,9 @@
 """The command line: one file per command, and the one place where errors become exit codes."""
 
 import io
+import signal
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -11,7 +13,7 @@ import graphaudit
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._report.layout import printable
 
-_COMMANDS = ("audit", "size", "diff")
+_COMMANDS = ("audit", "size", "diff", "rewrite")
 _INTERRUPTED = 130
 
 
@@ -29,6 +31,10 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        # Ending like Ctrl-C lets a command stop its child process and remove its scratch files.
+        for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+            if threading.current_thread() is threading.main_thread() and signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda received, _: sys.exit(128 + received))
         try:
             return super().invoke(ctx)
         except GraphAuditError as error:

@@ -5,6 +5,7 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
+from graphaudit._formats import storage
 from graphaudit._formats.graph import parsing
 from graphaudit._formats.schema import message_class, parse
 from graphaudit._formats.storage import Source
@@ -12,7 +13,7 @@ from graphaudit._formats.table import read_table
 from graphaudit._formats.tensors import shape_of
 from graphaudit._model.checkpoint import Checkpoint, Save, Variable
 from graphaudit._model.dtypes import dtype_of, element_count
-from graphaudit._model.errors import DamagedFileError
+from graphaudit._model.errors import DamagedFileError, FileError
 
 _SLICE_MARK = b"\0"
 _NAME_END = b"\0\1"
@@ -87,3 +88,20 @@ def _read_v1(paths: tuple[str, ...], checksums: bool) -> Checkpoint:
         size = count * dtype.width if dtype.width and count is not None else None
         variables.append(Variable(name, dtype.name, shape, size, hashes.get(name)))
     return Checkpoint(paths[0], tuple(variables), {}, is_v1=True)
+
+
+def short_shards(checkpoint: Checkpoint | None) -> list[FileError]:
+    errors: list[FileError] = []
+    for path, needed in checkpoint.shards.items() if checkpoint else ():
+        size = storage.file_size(path)
+        if size is not None and size < needed:
+            try:
+                with storage.Source(path) as source:
+                    source.refuse_stand_ins()
+            except FileError as error:
+                errors.append(error)
+            else:
+                errors.append(
+                    DamagedFileError(path, f"truncated: it has {size:,} bytes and its index needs {needed:,}")
+                )
+    return errors

@@ -18,7 +18,10 @@ _PART = re.compile(
 )
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graphdef")
 _SAVED_MODEL_PARTS = ("variables", "assets", "assets.extra", "debug")
-_SKIPPED_FOLDER = re.compile(r"\.git|\.hg|__pycache__|site-packages|node_modules|.*_temp(_[0-9a-f]{32})?")
+PARTIAL_PREFIX = ".graphaudit-partial-"
+_SKIPPED_FOLDER = re.compile(
+    PARTIAL_PREFIX + r"\w+|\.git|\.hg|__pycache__|site-packages|node_modules|.*_temp(_[0-9a-f]{32})?"
+)
 
 
 def is_events_name(name: str) -> bool:

@@ -39,7 +39,7 @@ def read_graph(path: str) -> Graph:
     with Source(path) as source, parsing(path):
         if not is_events(source):
             root, is_text = read_container(source)
-            return _build(source, root, root.message, is_text=is_text)
+            return build_graph(source, root, root.message, is_text=is_text)
         log = scan_events(source)
         if log.graphs:
             return read_logged_graph(source, log.graphs[-1], log.graphs)
@@ -50,6 +50,14 @@ def read_graph(path: str) -> Graph:
         )
 
 
+def is_graph(path: str) -> bool:
+    """Also true of a damaged graph."""
+    from graphaudit._formats.text import as_utf8
+
+    with Source(path) as source:
+        return bool(sniff.binary_message(source) or sniff.text_message(*as_utf8(source)))
+
+
 def read_logged_graph(source: Source, logged: LoggedGraph, copies: list[LoggedGraph]) -> Graph:
     with parsing(source.path):
         root = Container(logged.message)
@@ -57,7 +65,7 @@ def read_logged_graph(source: Source, logged: LoggedGraph, copies: list[LoggedGr
         size = logged.end - logged.start
         others = sum(copy.end - copy.start for copy in copies) - size
         outside = {"other graph copies": others, "summaries and other events": source.size - size - others}
-        return _build(source, root, "events", outside=outside)._replace(binary_bytes=size)
+        return build_graph(source, root, "events", outside=outside)._replace(binary_bytes=size)
 
 
 def read_container(source: Source) -> tuple[Container, bool]:
@@ -80,7 +88,7 @@ def read_container(source: Source) -> tuple[Container, bool]:
     raise NotAGraphError(source.path, "not a TensorFlow graph", _GRAPH_ADVICE)
 
 
-def _build(
+def build_graph(
     source: Source, root: Container, kind: str, *, is_text: bool = False, outside: dict[str, int] | None = None
 ) -> Graph:
     metas = root.children if root.message == "SavedModel" else [root] if root.message == "MetaGraphDef" else []

@@ -32,3 +32,12 @@ def _save_name(quoted: bytes) -> str:
     # Someone who types a Windows path by hand does not double its backslashes.
     last = re.split(rb"""/|\\\\|\\(?![0-7]{3}|["'])""", quoted)[-1]
     return _V1_SHARDS.sub("", unescape(last).decode(errors="surrogateescape"))
+
+
+def encode_state(names: list[str]) -> bytes:
+    """The last of `names` is the save to restore. Relative paths let the folder be moved."""
+    from google.protobuf.text_encoding import CEscape
+
+    quoted = [CEscape(name.encode(errors="surrogateescape"), as_utf8=False) for name in names]
+    lines = [f'model_checkpoint_path: "{quoted[-1]}"', *(f'all_model_checkpoint_paths: "{name}"' for name in quoted)]
+    return "\n".join([*lines, ""]).encode()

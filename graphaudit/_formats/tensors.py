@@ -29,7 +29,7 @@ def describe(tensor: Any) -> Tensor:
         note = tensor.left_in_file
         digest, stored, string_bytes = note.digest, note.stored_bytes, note.string_bytes
     else:
-        payload = tensor.tensor_content or _listed_values(tensor)
+        payload = tensor.tensor_content or listed_values(tensor)
         digest, stored = digest_bytes(payload), len(payload)
         strings = tensor.string_val
         string_bytes = sum(map(len, strings))
@@ -41,7 +41,7 @@ def describe(tensor: Any) -> Tensor:
     return Tensor(dtype.name, shape, stored, count * dtype.width if dtype.width and count is not None else None, digest)
 
 
-def _listed_values(tensor: Any) -> bytes:
+def listed_values(tensor: Any) -> bytes:
     values = type(tensor)()
     values.CopyFrom(tensor)
     values.dtype = values.version_number = 0

@@ -95,7 +95,7 @@ def test_roles_and_copies(formats):
     assert constants["kernel/initial_value", True].role == "initial value"
     assert constants["keys", True].role == "lookup table"
     assert (constants["project/b", True].role, constants["project/b", True].feeds) == ("operand", "MatMul")
-    assert (constants["float32_20000", True].role, constants["float32_20000", True].copies) == ("unused", 2)
+    assert (constants["float32_5000", True].role, constants["float32_5000", True].copies) == ("unused", 2)
     assert constants["splat", True].stored_bytes < 10 < 4_000_000 == constants["splat", True].logical_bytes
     assert only(one for one in constants.values() if one.shape == (90, 200)).role == "dataset"
     assert only(one for one in constants.values() if one.shape == (100, 200)).function

@@ -5,11 +5,11 @@ import glob
 import hashlib
 import json
 import os
+import shutil
 import sys
 
 import numpy as np
 import tensorflow
-from google.protobuf import text_format
 from graph_mode import IS_V2, one_shot, tf
 from tensorflow.core.framework import variable_pb2
 from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
@@ -20,15 +20,23 @@ random = np.random.RandomState(0)
 NUMERIC = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool complex64 complex128".split()  # noqa: SIM905
 
 
+# TensorFlow's text parser takes long in Python, so each text file is judged by the same graph in binary form.
+BINARY_TWINS = {
+    "text/model.meta": "bundle/model.meta",
+    "graph/graph.pbtxt": "graph/graph.pb",
+    "saved_model_text/saved_model.pbtxt": "saved_model/saved_model.pb",
+}
+
+
 def build():
     for dtype in NUMERIC:
-        for size in (3, 20000):
+        for size in (3, 20000 // np.dtype(dtype).itemsize):
             values = (random.rand(size) * 100 - (50 if dtype == "bool" else 0)).clip(0).astype(dtype)
             tf.constant(values, name=f"{dtype}_{size}")
             tf.constant(values, name=f"{dtype}_{size}_copy")
-    tf.constant(random.rand(400, 400).astype(np.float32), name="several_blocks")
+    tf.constant(random.rand(260, 260).astype(np.float32), name="several_blocks")
     tf.constant([f'word "{number}" \\ \n' for number in range(3000)], name="words")
-    tf.constant(random.bytes(300000), name="blob")
+    tf.constant(random.bytes(100000), name="blob")
     tf.constant(0.5, shape=[1000, 1000], name="splat")
     tf.constant([float("inf"), float("nan")], name="special")
     tf.constant([], tf.float32, name="empty")
@@ -67,10 +75,11 @@ def write_graph_mode():
         frozen.node[-1].op = "NoSuchOp"
         with open("frozen/unknown.pb", "wb") as file:
             file.write(frozen.SerializeToString() + b"\xfa\x07\x03new")
-        for name, as_text in (("saved_model", False), ("saved_model_text", True)):
-            builder = tf.saved_model.builder.SavedModelBuilder(name)
-            builder.add_meta_graph_and_variables(session, ["serve"])
-            builder.save(as_text)
+        builder = tf.saved_model.builder.SavedModelBuilder("saved_model")
+        builder.add_meta_graph_and_variables(session, ["serve"])
+        builder.save()
+        shutil.copytree("saved_model/variables", "saved_model_text/variables")
+        os.rename(builder.save(as_text=True), "saved_model_text/saved_model.pbtxt")
         for variable in tf.global_variables():
             if variable.op.name in ("kernel", "parts/part_1"):
                 session.run(variable.assign(variable + 1))
@@ -98,7 +107,7 @@ def graph_in(path):
     kind = saved_model_pb2.SavedModel if "saved_model" in name else tf.MetaGraphDef if ".meta" in name else tf.GraphDef
     with open(path, "rb") as file:
         data = file.read()
-    message = text_format.Parse(data.decode(), kind()) if "txt" in name or "text/" in path else kind.FromString(data)
+    message = kind.FromString(data)
     message = message.meta_graphs[0] if "saved_model" in name else message
     return message if kind is tf.GraphDef else message.graph_def
 
@@ -177,7 +186,9 @@ def main(folder):
     graphs = [path for pattern in ("*.meta", "*.pb", "*.pbtxt", "events.*") for path in glob.glob("*/" + pattern)]
     prefixes = [path[: -len(".index")] for path in glob.glob("**/*.index", recursive=True)] + ["v1/model"]
     truth = {
-        "graphs": {path: describe_graph(graph_in(path)) for path in graphs if "fingerprint" not in path},
+        "graphs": {
+            path: describe_graph(graph_in(BINARY_TWINS.get(path, path))) for path in graphs if "fingerprint" not in path
+        },
         "checkpoints": {prefix: describe_checkpoint(prefix) for prefix in prefixes},
         "schema": describe_schema(),
     }

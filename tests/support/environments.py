@@ -11,6 +11,7 @@ import pytest
 VERSIONS = ("1.6", "1.15", "2.15", "newest")
 ROOT = Path(__file__).parents[2]
 SCRIPTS = ROOT / "tests" / "scripts"
+CASES = ROOT / "tests" / "cases"
 SAMPLES = ROOT / "sample_checkpoints"
 
 

@@ -1,0 +1,27 @@
+"""Checks the arguments that several public functions take."""
+
+import os
+import re
+
+from graphaudit._model.errors import GraphAuditError
+
+PathLike = str | os.PathLike[str]
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
+
+
+def parse_size(size: int | str) -> int:
+    """ "64KiB" and "64K" are 65,536 bytes, and "64KB" is 64,000."""
+    match = _SIZE.fullmatch(str(size).strip())
+    if match is None:
+        raise GraphAuditError(f"{size!r} is not a size. Write it as 65536, 64KiB or 1.5MB.")
+    base = 1000 if not match[3] and match[0].lower().endswith("b") else 1024
+    return max(1, round(float(match[1]) * base ** " kmg".index((match[2] or " ").lower())))
+
+
+def positive_seconds(seconds: float) -> None:
+    if not seconds > 0:
+        raise GraphAuditError(f"A timeout of {seconds} seconds is too short. Give a number above 0.")
+
+
+def optional_path(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)

@@ -1,0 +1,45 @@
+from typing import Any
+
+import click
+
+import graphaudit
+from graphaudit._cli.options import min_size_option, python_option
+from graphaudit._cli.output import Output, output_options, report
+
+
+@click.command("rewrite", short_help="Copy a model with its large constants moved out of the graph.")
+@click.argument("src", type=click.Path(readable=False))
+@click.argument("dst", type=click.Path(readable=False))
+@click.option(
+    "--to",
+    type=click.Choice(["variable", "placeholder"]),
+    default="variable",
+    help="Keep the values in the checkpoint (the default), or also in constants.npz, to start afresh from.",
+)
+@min_size_option
+@click.option("--include-functions", is_flag=True, help="Also move constants inside functions, such as a dataset's.")
+@click.option("--plan", is_flag=True, help="Show what would be done, and write nothing.")
+@click.option("--no-verify", is_flag=True, help="Do not compare the result with the original.")
+@python_option
+@click.option(
+    "--timeout", metavar="SECONDS", type=float, default=300, help="The limit for verifying one graph. Default: 300."
+)
+@output_options()
+def command(
+    src: str, dst: str, no_verify: bool, format: str | None, file: str | None, fail_on: Any, **options: Any
+) -> None:
+    """Copy SRC to the new folder DST, with its large constants moved out of the graph.
+
+    SRC is a save, a model folder, a frozen graph or a TensorFlow 1 SavedModel, and is never changed.
+    Plain TensorFlow loads and trains the result. This repairs saved files: a script that builds its
+    graph again will embed the constants again.
+
+    \b
+    Example:
+      graphaudit rewrite runs/my_model runs/my_model-small --python ~/envs/tf1
+    """
+    report(
+        lambda: graphaudit.rewrite(src, dst, verify=not no_verify, **options),
+        Output(format, file, fail_on),
+        failed=lambda result: result.verification == "different",
+    )

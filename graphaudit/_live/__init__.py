@@ -1,0 +1,1 @@
+"""Runs the probe in an interpreter that has TensorFlow, and owns its deadlines."""

@@ -1,0 +1,42 @@
+"""The result of a rewrite."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from graphaudit._model.graph import Shape
+from graphaudit._model.result import Result
+
+
+@dataclass(frozen=True)
+class ConstantAction:
+    name: str
+    action: str  # "lifted", "merged", "dropped" or "left"
+    reason: str
+    dtype: str
+    shape: Shape
+    stored_bytes: int
+    role: str
+    function: str | None
+
+
+@dataclass(frozen=True)
+class RewrittenSave:
+    name: str
+    bytes_before: int
+    bytes_after: int
+
+
+@dataclass(frozen=True)
+class RewriteResult(Result):
+    """What was done with each large constant, and whether the model is still the same."""
+
+    command: ClassVar[str] = "rewrite"
+    source: str
+    destination: str
+    written: bool
+    bytes_before: int
+    bytes_after: int
+    saves: tuple[RewrittenSave, ...]
+    constants: tuple[ConstantAction, ...]
+    verification: str  # "identical", "different", "unverifiable" or "skipped"
+    verification_detail: str

@@ -1,0 +1,4 @@
+"""Runs inside the user's interpreter, which may be Python 3.6. It observes; the core draws the conclusions.
+
+It uses only the standard library, TensorFlow and NumPy, and nothing from the rest of graphaudit.
+"""

@@ -1,0 +1,139 @@
+"""Chooses tensors whose values show whether a rewrite changed anything, and that are safe to compute."""
+
+import re
+from collections import defaultdict
+from typing import Any, Dict, Iterable, List, Set
+
+import numpy as np
+
+# These write files, talk to other machines, wait for threads, or change state in an order that is not fixed.
+_UNSAFE = re.compile(
+    r"Save|Restore|Write(File|.*Summary)|Writer|MergeV2Check|Cache|Snapshot|ToTFRecord|Dump|Debug|PyFunc|Generator(Dataset)?$|Rpc|"
+    r"Queue|Stage|Barrier|Reader|Send|Recv|Collective|Nccl|Horovod|DataService|Abort|Timestamp"
+)
+_MUTATES = re.compile(
+    r"Assign|Apply|Scatter(Add|Sub|Mul|Div|Update|Max|Min|Nd(Add|Sub|Update))|CountUpTo|Insert|Import|Initialize"
+)
+_FED = re.compile(r"Placeholder(V2)?$|QueueDequeue|PyFunc|Unstage")
+_UNINFORMATIVE = ("Switch", "RefSwitch", "Shape", "Size", "Rank", "ScalarSummary", "HistogramSummary", "MergeSummary")
+_BOOKKEEPING = re.compile(r"^save|Initializer|report_uninitialized|StringHandle|[aA]ssert")
+_LIMIT = 24
+
+
+class Fetches:
+    def __init__(self, graph: Any, graph_def: Any, changed: List[str], unset: List[str]) -> None:
+        self._graph = graph
+        self._ops = graph.get_operations()
+        self._functions = {function.signature.name: function for function in graph_def.library.function}
+        self._nodes = {node.name: node for node in graph_def.node}
+        self._readers: Dict[Any, List[Any]] = defaultdict(list)
+        for op in self._ops:
+            for source in _sources(op):
+                self._readers[source].append(op)
+        self._changed = [graph.get_operation_by_name(name) for name in changed if name in self._nodes]
+        starters = [op for op in self._ops if op.type in ("MakeIterator", "MultiDeviceIteratorInit")]
+        starters += [getattr(item, "op", item) for item in graph.get_collection("table_initializer")]
+        starters += [variable.initializer for variable in graph.get_collection("local_variables")]
+        self._affected = self._below(self._changed)
+        # What an initializer fills is read through its handle, not through its output.
+        self._affected |= self._below(_filled_by(op) for op in starters if op in self._affected and len(op.inputs))
+        unsafe = {op for op in self._ops if op.name in unset or self._is_unsafe(self._nodes[op.name], set())}
+        tainted = self._below(unsafe)
+        self.starters = [op.name for op in starters if op not in tainted]
+        tainted |= self._below(_filled_by(op) for op in starters if op in tainted and len(op.inputs))
+        # An input pipeline is only run if the rewrite touched it: its files may be elsewhere.
+        self._fed = {
+            op for op in self._ops
+            if op.name not in unset
+            and (_FED.search(op.type) or (op.type == "IteratorGetNext" and (op in tainted or op not in self._affected)))
+        }  # fmt: skip
+        stops = [op for op in self._ops if op in unsafe or _MUTATES.search(op.type) or "gradients" in op.name]
+        stops += [op for op in tainted if op.type == "IteratorGetNext"]
+        self._excluded = self._below(stops, self._fed)
+
+    def _is_unsafe(self, node: Any, seen: Set[str]) -> bool:
+        called = {node.op} | {
+            function.name for value in node.attr.values() for function in [value.func, *value.list.func]
+        }
+        called = (called & set(self._functions)) - seen
+        seen |= called
+        inner = (inner for name in called for inner in self._functions[name].node_def)
+        return (node.op not in self._functions and bool(_UNSAFE.search(node.op))) or any(
+            self._is_unsafe(one, seen) for one in inner
+        )
+
+    def _below(self, ops: Iterable[Any], barrier: Iterable[Any] = ()) -> Set[Any]:
+        blocked = set(barrier)
+        found = set(ops) - blocked
+        pending = list(found)
+        while pending:
+            fresh = set(self._readers[pending.pop()]) - found - blocked
+            found |= fresh
+            pending += fresh
+        return found
+
+    def _in_loops(self) -> Set[Any]:
+        depths = {op: 0 for op in self._ops if not _sources(op)}
+        pending = list(depths)
+        while pending:
+            source = pending.pop()
+            for op in self._readers[source]:
+                if op not in depths:
+                    depths[op] = depths[source] + op.type.endswith("Enter") - op.type.endswith("Exit")
+                    pending.append(op)
+        return {op for op, depth in depths.items() if depth}
+
+    def tensors(self) -> List[str]:
+        """The model's last results first, then the first results of each changed node, then those nodes."""
+        hidden = self._excluded | self._in_loops() | self._fed
+        usable = [
+            op for op in self._ops
+            if op not in hidden and self._graph.is_fetchable(op) and len(op.outputs) > 0
+            and op.outputs[0].dtype.name not in ("resource", "variant") and op.type not in _UNINFORMATIVE
+        ]  # fmt: skip
+        known = set(usable)
+        ends = [
+            op
+            for op in usable
+            if len(op.inputs) and known.isdisjoint(self._readers[op]) and not _BOOKKEEPING.search(op.name)
+        ]
+        near = {reader for op in self._changed for reader in self._readers[op]}
+        groups = [
+            [op for op in ends if op in self._affected and op not in self._changed],
+            [op for op in usable if op in near or (op in self._affected and op.type in ("IteratorGetNext", "Exit"))],
+            [op for op in self._changed if op in known],
+            [op for op in ends if op not in self._affected and op.type != "Identity"],
+        ]
+        chosen = [op for group in groups for op in group[:: -(-len(group) // _LIMIT) or 1]]
+        return [op.outputs[0].name for op in sorted(set(chosen), key=chosen.index)]
+
+    def feeds(self, unknown_size: int) -> Dict[str, Any]:
+        random = np.random.RandomState(unknown_size)
+        tensors = [
+            tensor for op in self._ops if op in self._fed and self._graph.is_fetchable(op) for tensor in op.outputs
+        ]
+        return {
+            tensor.name: _generate(tensor, unknown_size, random)
+            for tensor in tensors
+            if tensor.dtype.name not in ("resource", "variant") and self._graph.is_feedable(tensor)
+        }
+
+
+def _filled_by(initializer: Any) -> Any:
+    return initializer.inputs[1 if "Iterator" in initializer.type else 0].op
+
+
+def _sources(op: Any) -> List[Any]:
+    return [tensor.op for tensor in op.inputs] + list(op.control_inputs)
+
+
+def _generate(tensor: Any, unknown_size: int, random: Any) -> Any:
+    shape = [unknown_size if size is None else size for size in tensor.shape.as_list()] if tensor.shape.ndims else []
+    dtype = tensor.dtype.base_dtype
+    if dtype.name == "string":
+        return np.full(shape, b"", object)
+    # Zero and one are valid as an index, a label or a flag; a fraction is valid as a rate.
+    numbers = (
+        random.uniform(0.25, 0.75, shape) if dtype.is_floating or dtype.is_complex else random.randint(0, 2, shape)
+    )
+    return np.asarray(numbers).astype(dtype.as_numpy_dtype)

@@ -1,0 +1,40 @@
+from collections import defaultdict
+from collections.abc import Iterator
+
+from graphaudit._model.dtypes import describe_type
+from graphaudit._model.rewriting import ConstantAction, RewriteResult
+from graphaudit._model.units import format_bytes, plural
+from graphaudit._report.layout import heading, paragraph, some, table
+from graphaudit._report.text_findings import finding_lines
+
+
+def lines(result: RewriteResult) -> Iterator[str]:
+    state = (
+        "" if result.written else "not written" if result.verification == "different" else "a plan; nothing was written"
+    )
+    yield heading(f"{result.source} -> {result.destination}", state)
+    ratio = result.bytes_before / max(1, result.bytes_after)
+    smaller = f", {ratio:.1f} times smaller" if ratio >= 1.05 else ""
+    sizes = f"{format_bytes(result.bytes_before)} to {format_bytes(result.bytes_after)}{smaller}"
+    yield from paragraph(
+        f"The graph {'files of ' + plural(len(result.saves), 'save') + ' go' if len(result.saves) > 1 else 'goes'} "
+        f"from {sizes}."
+    )
+    if result.verification != "skipped" or result.written:
+        yield from paragraph(f"Verification: {result.verification}. {result.verification_detail}", 2, 0)
+    yield ""
+    yield from _constants(result.constants) if result.constants else ["No constant is as large as --min-size."]
+    yield from finding_lines(result.findings)
+
+
+def _constants(constants: tuple[ConstantAction, ...]) -> Iterator[str]:
+    """Constants with one fate and one reason share an entry."""
+    groups = defaultdict(list)
+    for constant in constants:
+        groups[constant.action, describe_type(constant.dtype, constant.shape), constant.reason].append(constant)
+    for (action, kind, reason), members in sorted(groups.items(), key=lambda item: -item[1][0].stored_bytes):
+        first = members[0]
+        name = first.name + (f" in {first.function}()" if first.function else "")
+        size = format_bytes(sum(member.stored_bytes for member in members))
+        yield from table([[action.ljust(7), some([name], len(members)), kind, size]], "lllr")
+        yield from paragraph(reason[0].upper() + reason[1:] + ".", 11)

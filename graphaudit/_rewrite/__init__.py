@@ -1,0 +1,1 @@
+"""Moves large constants out of a saved graph: plan, apply, write, verify."""

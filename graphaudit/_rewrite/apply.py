@@ -1,0 +1,141 @@
+"""Carries out the decisions on one graph. Every node keeps its name."""
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+from graphaudit._formats.editable import all_nodes
+from graphaudit._formats.values import Value
+from graphaudit._model.graph import Tensor, producer
+from graphaudit._rewrite.editor import Editor, dtype_attr, replace_op, shape_attr
+from graphaudit._rewrite.plan import DROPPED, FED, VARIABLE, Decision
+from graphaudit._rewrite.savers import Saver
+from graphaudit._rewrite.topology import Topology, functions_named_by
+from graphaudit._rewrite.variables import LiftedVariable, add_saver, extend_saver
+
+_STATEFUL_TWINS = {
+    "PartitionedCall": "StatefulPartitionedCall",
+    "StatelessIf": "If",
+    "StatelessWhile": "While",
+    "StatelessCase": "Case",
+}
+
+
+class Edit:
+    def __init__(self, topology: Topology, saved_names: Set[str], *, to_placeholder: bool) -> None:
+        self._topology, self._to_placeholder = topology, to_placeholder
+        self._editor = Editor(topology.meta.graph_def.node, saved_names)
+        self._entered: dict[tuple[str, bytes], str] = {}
+        self.variables: dict[Tensor, LiftedVariable] = {}
+        self.placeholders: dict[Tensor, str] = {}
+        self.feeds: dict[str, Value] = {}
+        self.changed: list[str] = []  # top-level nodes whose output now comes from the checkpoint
+
+    def apply(self, decisions: Sequence[Decision], savers: Sequence[Saver], path: str) -> None:
+        topology = self._topology
+        init_ops, has_variables = topology.global_init_ops(), bool(topology.initializers)
+        lifted = [decision for decision in decisions if decision.fate == VARIABLE]
+        in_functions = {decision.value.tensor for decision in lifted if decision.function}
+        for decision in decisions:
+            if decision.fate == DROPPED:
+                self._drop(decision)
+            elif decision.fate == FED:
+                self._feed(decision)
+        for decision in lifted:
+            tensor = decision.value.tensor
+            if tensor not in self.variables:
+                self.variables[tensor] = LiftedVariable(
+                    self._editor, decision.value, is_resource=tensor in in_functions
+                )
+            self._lift(decision, self.variables[tensor])
+        self._mark_stateful({decision.function for decision in lifted if decision.function})
+        variables = list(self.variables.values())
+        initializers = [
+            "^"
+            + variable.declare(
+                topology.meta, self._placeholder(variable.value, variable.name) if self._to_placeholder else None
+            )
+            for variable in variables
+        ]
+        for name in init_ops if self._to_placeholder else ():
+            topology.nodes[name].input.extend(initializers)
+        for saver in savers if variables else ():
+            extend_saver(topology, self._editor, saver, variables, path)
+        if variables and not has_variables and not topology.meta.HasField("saver_def"):
+            add_saver(topology.meta, self._editor, variables)
+            self._editor.add("init", "NoOp", initializers)
+
+    def _drop(self, decision: Decision) -> None:
+        """Not zeros: after a fresh start the variable must be unset, and not silently wrong."""
+        tensor = decision.value.tensor
+        replace_op(decision.node, "Placeholder", dtype=dtype_attr(tensor), shape=shape_attr(tensor))
+        for name in decision.initializing:
+            node = self._topology.nodes[name]
+            replace_op(node, "NoOp")
+            if "_output_shapes" in node.attr:
+                del node.attr["_output_shapes"]
+            self.changed.append(self._topology.initializers[name])
+
+    def _placeholder(self, value: Value, scope: str) -> str:
+        tensor = value.tensor
+        if tensor not in self.placeholders:
+            name = self._editor.add(f"{scope}/value", "Placeholder", dtype=dtype_attr(tensor), shape=shape_attr(tensor))
+            self.placeholders[tensor], self.feeds[f"{name}:0"] = name, value
+        return self.placeholders[tensor]
+
+    def _feed(self, decision: Decision) -> None:
+        node, tensor = decision.node, decision.value.tensor
+        if tensor in self.placeholders or node.input:
+            replace_op(node, "Identity", [self._placeholder(decision.value, node.name)], T=dtype_attr(tensor))
+        else:
+            replace_op(node, "Placeholder", dtype=dtype_attr(tensor), shape=shape_attr(tensor))
+            self.placeholders[tensor], self.feeds[f"{node.name}:0"] = node.name, decision.value
+
+    def _lift(self, decision: Decision, variable: LiftedVariable) -> None:
+        node = decision.node
+        if decision.function:
+            function = self._topology.functions[decision.function]
+            editor = Editor(function.node_def, (argument.name for argument in function.signature.input_arg))
+            read = variable.add_reader(editor, f"{node.name}/variable", ":resource:0") + ":value:0"
+        else:
+            read = self._enter_loops(variable, self._topology.frames.get(node.name, ()))
+            self.changed.append(node.name)
+        replace_op(node, "Identity", [read], T=variable.dtype)
+        for name in decision.initializing:
+            inputs = self._topology.nodes[name].input
+            for position, source in enumerate(inputs):
+                if producer(source) == node.name:
+                    inputs[position] = "^" * source.startswith("^") + self._placeholder(variable.value, variable.name)
+
+    def _enter_loops(self, variable: LiftedVariable, enters: Sequence[str]) -> str:
+        read = variable.read
+        for enter in enters:
+            attrs = self._topology.nodes[enter].attr
+            key = (read, attrs["frame_name"].s)
+            if key not in self._entered:
+                # A loop whose Enter nodes disagree on these is rejected.
+                loop: dict[str, Any] = {
+                    name: attrs[name] for name in ("frame_name", "parallel_iterations") if name in attrs
+                }
+                self._entered[key] = self._editor.add(
+                    f"{variable.name}/Enter", "Enter", [read], "", T=variable.dtype, is_constant={"b": True}, **loop
+                )
+            read = self._entered[key]
+        return read
+
+    def _mark_stateful(self, stateful: set[str]) -> None:
+        """A function that reads a variable must not be folded into a constant, and nor must its callers."""
+        functions, graph = self._topology.functions, self._topology.meta.graph_def
+        if not stateful:
+            return
+        calls = {
+            name: {callee for node in body.node_def for callee in functions_named_by(node)}
+            for name, body in functions.items()
+        }
+        while callers := {name for name, callees in calls.items() if callees & stateful} - stateful:
+            stateful |= callers
+        for name in stateful:
+            functions[name].signature.is_stateful = True
+        self.changed += [node.name for node in graph.node if functions_named_by(node) & stateful]
+        for node in all_nodes(graph):
+            if node.op in _STATEFUL_TWINS and functions_named_by(node) & stateful:
+                node.op = _STATEFUL_TWINS[node.op]

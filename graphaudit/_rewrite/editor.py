@@ -1,0 +1,58 @@
+"""Adds and replaces the nodes of an editable graph or function."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from graphaudit._model.dtypes import BY_NAME
+from graphaudit._model.graph import Tensor
+
+STRING = BY_NAME["string"].number
+CPU = "/device:CPU:0"
+
+
+def dtype_attr(tensor: Tensor) -> dict[str, int]:
+    return {"type": BY_NAME[tensor.dtype].number}
+
+
+def shape_proto(shape: Sequence[int] | None) -> dict[str, Any]:
+    return {"dim": [{"size": size} for size in shape or ()]}
+
+
+def shape_attr(tensor: Tensor) -> dict[str, Any]:
+    return {"shape": shape_proto(tensor.shape)}
+
+
+def replace_op(node: Any, op: str, inputs: Sequence[str] = (), **attrs: Any) -> None:
+    """Keeps the name, the device, the control inputs and the attributes that start with an underscore."""
+    controls = [name for name in node.input if name.startswith("^")]
+    del node.input[:]
+    node.input.extend([*inputs, *controls])
+    for key in [key for key in node.attr if not key.startswith("_")]:
+        del node.attr[key]
+    node.op = op
+    node.ClearField("experimental_type")
+    node.MergeFrom(type(node)(attr=attrs))
+
+
+class Editor:
+    def __init__(self, nodes: Any, reserved: Iterable[str] = ()) -> None:
+        self._nodes = nodes
+        self._taken = {node.name for node in nodes} | set(reserved)
+
+    def free_name(self, wanted: str) -> str:
+        name, number = wanted, 0
+        while name in self._taken:
+            number += 1
+            name = f"{wanted}_{number}"
+        return name
+
+    def add(self, wanted: str, op: str, inputs: Sequence[str] = (), device: str = "", **attrs: Any) -> str:
+        name = self.free_name(wanted)
+        self._taken.add(name)
+        self._nodes.add(name=name, op=op, input=inputs, device=device, attr=attrs)
+        return name
+
+    def add_strings(self, wanted: str, strings: Sequence[str], device: str = "", *, is_scalar: bool = False) -> str:
+        shape = shape_proto(() if is_scalar else [len(strings)])
+        tensor = {"dtype": STRING, "tensor_shape": shape, "string_val": [text.encode() for text in strings]}
+        return self.add(wanted, "Const", (), device, dtype={"type": STRING}, value={"tensor": tensor})

@@ -1,0 +1,141 @@
+"""Converts the saves of a selection one at a time, and hands them to a writer."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from graphaudit._analysis import constants
+from graphaudit._formats import storage
+from graphaudit._formats.bundle_writer import Index
+from graphaudit._formats.checkpoint import read_checkpoint, short_shards
+from graphaudit._formats.editable import read_editable
+from graphaudit._formats.graph import parsing
+from graphaudit._formats.values import Value
+from graphaudit._model.checkpoint import Save
+from graphaudit._model.errors import FileError
+from graphaudit._model.graph import Graph, Tensor
+from graphaudit._model.progress import listener
+from graphaudit._rewrite.convert import Converted, convert
+from graphaudit._rewrite.plan import Options
+from graphaudit._rewrite.sources import Selection
+from graphaudit._rewrite.writer import FEEDS_FILE, Writer
+
+
+class Done(NamedTuple):
+    """A save that has been converted; its graph has been written and let go."""
+
+    save: Save
+    converted: Converted
+    graph_bytes: int
+    weights: Index | None  # None for a graph without weights
+    feeds_file: str | None = None
+
+
+class Job:
+    def __init__(self, options: Options, writer: Writer | None) -> None:
+        self._options, self._writer = options, writer
+        self._stored: dict[Tensor, Value] = {}
+        self.done: list[Done] = []
+        self.errors: list[FileError] = []
+
+    def run(self, selection: Selection) -> None:
+        """One bad save does not stop the others, but at least one must have a graph."""
+        for family in selection.families:
+            earlier: dict[str, Value] = {}
+            for save in family:
+                try:
+                    self.done.append(self._convert(save, earlier))
+                    earlier = self.done[-1].converted.variables
+                except FileError as error:
+                    self.errors.append(error)
+                    continue
+                self._write(self.done[-1])
+                self.done[-1] = self.done[-1]._replace(converted=self.done[-1].converted._replace(graph=b""))
+        if not any(done.save.graph for done in self.done):
+            cause = "these weights have no .meta, so there is no graph to rewrite"
+            raise (
+                self.errors[-1]
+                if self.errors
+                else FileError(selection.current.prefix, cause, "Give a save that has one.")
+            )
+        self.done.sort(key=lambda done: done.save == selection.current)
+        if self._writer:
+            self.done = list(self._write_feeds(self._writer))[::-1]
+            if restorable := [done.save for done in self.done if done.weights and done.save.kind != "saved_model"]:
+                self._writer.write_state(restorable)
+
+    def _weights(self, save: Save) -> Index | None:
+        if save.v1_data:
+            advice = "Restore it in TensorFlow and save it with a new tf.train.Saver(), which writes the V2 format."
+            raise FileError(save.v1_data[0], "a V1 checkpoint, which cannot take more variables", advice)
+        checkpoint = read_checkpoint(save)
+        for error in short_shards(checkpoint):
+            raise error
+        if checkpoint and all(map(storage.is_file, checkpoint.shards)):
+            return Index(save.index_file)
+        return None
+
+    def _convert(self, save: Save, earlier: dict[str, Value]) -> Done:
+        index = self._weights(save)
+        if not save.graph:
+            if index is None:
+                raise FileError(
+                    save.prefix, "it has no .meta, and only part of its weights", "Copy its other files here too."
+                )
+            # These weights are restored with the graph of an earlier save.
+            return Done(save, Converted(b"", earlier, {}, {}, [], [], []), 0, index)
+        listener.get().expect(f"Reading {save.name}", save.graph_bytes)
+        message, graph = read_editable(save.graph)
+        saved_names = {key.decode(errors="replace") for key in index.entries} if index else set()
+        with parsing(save.graph):
+            converted = convert(message, save.graph, self._options, saved_names, _roles(graph, self._options.min_size))
+        if index is None and converted.needs_weights and not self._options.to_placeholder:
+            advice = "Copy its .index and .data files here too, or use --to placeholder."
+            raise FileError(
+                save.graph, "its weights are missing, so there is no checkpoint to move the constants to", advice
+            )
+        if index is None and not converted.needs_weights:
+            index = Index(None) if converted.variables else None
+            if save.kind == "graph" and index is None:
+                advice = "Use it as it is, or try a smaller --min-size or --include-functions."
+                raise FileError(save.graph, "this frozen graph has no constant that can be moved", advice)
+        listener.get().expect(
+            f"Comparing the copies in {save.name}", sum(t.stored_bytes * len(c) for t, c in converted.copies.items())
+        )
+        self._compare_copies(converted)
+        return Done(save, converted, len(converted.graph), index)
+
+    def _compare_copies(self, converted: Converted) -> None:
+        for tensor, copies in converted.copies.items():
+            stored = self._stored.setdefault(tensor, copies[0])
+            if not stored.equals_all([copy for copy in copies if copy is not stored]):
+                cause = (
+                    "two constants have one hash and different bytes, so the file may have changed while it was read"
+                )
+                raise FileError(copies[0].path, cause, "Stop the job that writes it, and try again.")
+
+    def _write(self, done: Done) -> None:
+        if self._writer:
+            listener.get().expect(f"Writing {done.save.name}", None)
+            if done.save.graph:
+                self._writer.write_graph(done.save, done.converted.graph)
+            if done.weights:
+                self._writer.write_weights(done.save, done.weights, done.converted.variables)
+
+    def _write_feeds(self, writer: Writer) -> Iterator[Done]:
+        """constants.npz is for the current save. A save that needs other feeds gets a file of its own."""
+        files: dict[frozenset[tuple[str, Tensor]], str] = {}
+        for done in reversed(self.done):
+            feeds = done.converted.feeds
+            key = frozenset((name, value.tensor) for name, value in feeds.items())
+            if self._options.to_placeholder and done.save.graph and key not in files:
+                files[key] = f"{done.save.name}.{FEEDS_FILE}" if files else FEEDS_FILE
+                writer.write_feeds(files[key], feeds)
+            yield done._replace(feeds_file=files.get(key))
+
+
+def _roles(graph: Graph, min_size: int) -> dict[tuple[str | None, str], str]:
+    places = [place for group in constants.places_by_value(graph, min_size).values() for place in group]
+    return {
+        (place.function, constants.body(graph, place.function).names[place.position]): use.role
+        for place, use in constants.uses(graph, places).items()
+    }

@@ -1,0 +1,159 @@
+"""Decides what to do with each large constant of one graph."""
+
+from collections.abc import Iterator, Set
+from typing import Any, NamedTuple
+
+from graphaudit._formats.npz import fits_in_array
+from graphaudit._formats.values import Value
+from graphaudit._model.dtypes import element_count
+from graphaudit._model.graph import Tensor
+from graphaudit._rewrite.savers import find_savers
+from graphaudit._rewrite.topology import Topology
+
+# What becomes of a constant.
+VARIABLE, FED, DROPPED, LEFT = "variable", "fed", "dropped", "left"
+IN_FUNCTION = "it is inside a function; --include-functions moves it"
+_STORABLE = frozenset(
+    "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool string complex64 complex128 "  # noqa: SIM905
+    "qint8 quint8 qint32".split()
+)
+_STORABLE_SINCE_V2 = ("uint32", "uint64")
+# Two numbers for each of the most dimensions that a tensor can have.
+_LONGEST_SHAPE = 512
+_LONG_SHAPE_ARGUMENTS = {("SplitV", 1)}
+_WORST_EXPANSION = 16
+
+
+class Options(NamedTuple):
+    to_placeholder: bool
+    min_size: int
+    include_functions: bool
+
+
+class Decision(NamedTuple):
+    function: str | None
+    node: Any
+    value: Value
+    fate: str
+    reason: str
+    # For DROPPED, the initializers that go with it. For VARIABLE, the readers that are fed instead.
+    initializing: tuple[str, ...] = ()
+
+
+class Planner:
+    def __init__(self, topology: Topology, path: str, options: Options, saved_names: Set[str]) -> None:
+        """`path` holds the large values, and `saved_names` are the keys of the checkpoint."""
+        self._topology, self._path, self._options = topology, path, options
+        savers = find_savers(topology)
+        main = savers.get(topology.meta.saver_def.restore_op_name)
+        self._saved = main.variables if main else saved_names
+        self.full_savers = [saver for saver in savers.values() if main and saver.variables >= main.variables]
+        self.has_foreign_saver = topology.meta.HasField("saver_def") and (main is None or main.save_op is None)
+        self._for_savers = {name for saver in savers.values() for name in saver.nodes}
+        initializers = topology.initializers.keys() & topology.nodes.keys()
+        self._for_init = topology.ancestors(initializers)
+        self._for_init_values = topology.ancestors(
+            source for name in initializers for source in topology.sources[name][1:]
+        )
+        # Variable.initialized_value() leaves unused branches behind, which nobody fetches.
+        ends = [name for name in topology.nodes if not topology.readers[name] and not self._is_loose_branch(name)]
+        self._for_running = topology.ancestors(ends, barrier=initializers)
+        self._early_functions = topology.functions_called(self._for_init | self._for_savers)
+
+    def _is_loose_branch(self, name: str) -> bool:
+        return (
+            self._topology.ops[name] in ("Merge", "Switch", "Identity")
+            and "cond" in name
+            and bool(self._topology.sources[name])
+        )
+
+    def decide(self) -> Iterator[Decision]:
+        bodies = [(None, self._topology.nodes.values())]
+        for function, nodes in [*bodies, *((name, body.node_def) for name, body in self._topology.functions.items())]:
+            for node in nodes:
+                if node.op == "Const" and "value" in node.attr and self._may_be_large(node.attr["value"].tensor):
+                    value = Value(self._path, node.attr["value"].tensor)
+                    if value.tensor.stored_bytes >= self._options.min_size:
+                        yield Decision(function, node, value, *self._fate(function, node.name, value))
+
+    def _may_be_large(self, tensor: Any) -> bool:
+        return bool(tensor.HasField("left_in_file") or tensor.ByteSize() >= self._options.min_size)
+
+    def _fate(self, function: str | None, name: str, value: Value) -> tuple[str, str, tuple[str, ...]]:
+        if function is None and name in self._for_savers:
+            return LEFT, "a Saver needs it before any variable is restored", ()
+        if obstacle := self._obstacle(function, name, value):
+            return LEFT, obstacle, ()
+        if function is None and name in self._for_init:
+            return self._fate_when_fed(name) if self._options.to_placeholder else self._fate_of_initial_value(name)
+        if function in self._early_functions:
+            return LEFT, "its function runs while variables are initialised or restored", ()
+        if function is not None and not self._options.include_functions:
+            return LEFT, IN_FUNCTION, ()
+        return VARIABLE, "", ()
+
+    def _obstacle(self, function: str | None, name: str, value: Value) -> str | None:
+        tensor = value.tensor
+        is_v2 = self._topology.meta.meta_info_def.tensorflow_version.startswith("2")
+        if tensor.dtype not in _STORABLE and not (is_v2 and tensor.dtype in _STORABLE_SINCE_V2):
+            return f"not every TensorFlow can keep {tensor.dtype} in a variable"
+        if _may_be_shape(tensor) or (function is None and self._is_shape_argument(name)):
+            return "it may be a shape, an axis or a count, which must be known while the graph is built"
+        is_sized = tensor.dtype == "string" or not value.is_packed or tensor.stored_bytes == tensor.logical_bytes
+        if element_count(tensor.shape) is None or not is_sized:
+            return "its values do not fit its shape"
+        if max(tensor.logical_bytes or 0, element_count(tensor.shape) or 0) > _WORST_EXPANSION * tensor.stored_bytes:
+            return "it repeats one value, and would be far larger as a variable"
+        if self._options.to_placeholder and not fits_in_array(value):
+            return "its strings do not fit a NumPy array without pickle; --to variable moves it"
+        return None
+
+    def _is_shape_argument(self, name: str) -> bool:
+        topology = self._topology
+        reads = (
+            (reader, position)
+            for reader in topology.readers[name]
+            for position, source in enumerate(topology.sources[reader])
+            if source == name
+        )
+        return any((topology.ops[reader], position) in _LONG_SHAPE_ARGUMENTS for reader, position in reads)
+
+    def _fate_of_initial_value(self, name: str) -> tuple[str, str, tuple[str, ...]]:
+        topology, assigns, chain = self._topology, [], [name]
+        advice = "; --to placeholder moves it"
+        for link in chain:
+            for reader in topology.readers[link]:
+                if reader in topology.initializers:
+                    assigns.append(reader)
+                elif topology.ops[reader] in ("Identity", "Cast", "Reshape") and reader not in self._for_running:
+                    chain.append(reader)
+                else:
+                    return LEFT, "it is an initial value that other ops use too" + advice, ()
+        for assign in assigns:
+            variable = topology.initializers[assign]
+            if variable not in self._saved:
+                return LEFT, f"it is the initial value of {variable}, which is not saved" + advice, ()
+            if variable in self._for_init_values or any(
+                topology.ops[reader] != "NoOp" for reader in topology.readers[assign]
+            ):
+                return LEFT, f"other variables are initialised from {variable}" + advice, ()
+        variables = ", ".join(topology.initializers[assign] for assign in assigns)
+        return DROPPED, f"it is only the initial value of {variables}, which the checkpoint holds", tuple(assigns)
+
+    def _fate_when_fed(self, name: str) -> tuple[str, str, tuple[str, ...]]:
+        topology = self._topology
+        early = tuple(reader for reader in topology.readers[name] if reader in self._for_init)
+        if topology.frames.get(name):
+            return LEFT, "it is used in a while loop while variables are initialised", ()
+        if name not in self._for_running:
+            return FED, "", ()
+        if topology.sources[name] or any(reader in self._for_running for reader in early):
+            return LEFT, "what is computed from it is needed both to initialise variables and to run", ()
+        return VARIABLE, "", early
+
+
+def _may_be_shape(tensor: Tensor) -> bool:
+    count = element_count(tensor.shape) or 0
+    if tensor.dtype in ("int32", "int64"):
+        return count <= _LONGEST_SHAPE and len(tensor.shape or ()) <= 2
+    return count <= 1 and tensor.dtype != "string"

@@ -1,0 +1,53 @@
+"""Works out which saves a rewrite is about."""
+
+from typing import NamedTuple
+
+from graphaudit._analysis.ordering import families, latest
+from graphaudit._formats import discovery, storage
+from graphaudit._formats.graph import is_graph
+from graphaudit._model.checkpoint import ModelFolder, Save
+from graphaudit._model.errors import FileError
+
+
+class Selection(NamedTuple):
+    families: list[list[Save]]  # each oldest first
+    current: Save  # the one for the state file to name
+    folder: str | None  # if the whole of one is meant
+    passed_over: list[str]
+
+
+def select(path: str) -> Selection:
+    if storage.is_folder(path):
+        return _from_folder(discovery.read_folder(path))
+    folder, save = discovery.locate(path)
+    if save is None:
+        return _from_folder(folder)
+    if save.kind == "events":
+        raise FileError(path, "an events file holds no weights", "Give a save, a frozen graph or a SavedModel.")
+    return Selection([[save]], save, (save.prefix or ".") if save.kind == "saved_model" else None, [])
+
+
+def _from_folder(folder: ModelFolder) -> Selection:
+    path = folder.path or "."
+    saves = [save for save in latest(folder) if save.kind != "events" and (save.kind != "graph" or is_graph(save.path))]
+    if not saves:
+        below = [
+            found.path for found in discovery.walk_tree(path) if isinstance(found, ModelFolder) and found.path != path
+        ]
+        advice = (
+            f"Choose a folder below it, such as {below[0]}."
+            if below
+            else "Give the folder that holds the .meta or .pb files."
+        )
+        raise FileError(path, "no save is directly in this folder", advice)
+    kind = next(kind for kind in ("saved_model", "checkpoint", "graph") if any(save.kind == kind for save in saves))
+    chosen = [save for save in saves if save.kind == kind]
+    if kind == "graph" and len(chosen) > 1:
+        raise FileError(path, f"it holds {len(chosen)} frozen graphs", f"Choose one, such as {chosen[0].path}.")
+    if kind != "checkpoint":
+        return Selection([chosen], chosen[0], path, [])
+    ordered = [[numbered.save for numbered in family] for family in families(folder._replace(saves=tuple(chosen)))]
+    current = next((save for save in chosen if save.name in folder.history[-1:]), chosen[0])
+    parts = {file for save in chosen for file in (save.graph, save.index_file, *save.data)} | {folder.state_file}
+    others = [entry.name for entry in storage.list_folder(path) if storage.join(folder.path, entry.name) not in parts]
+    return Selection(ordered, current, path, others)

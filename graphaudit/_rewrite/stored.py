@@ -1,0 +1,46 @@
+"""Reads a rewrite back from disk, and compares each stored tensor with the bytes that it came from."""
+
+import os
+import zipfile
+from collections.abc import Iterator
+
+from graphaudit._formats.bundle_writer import Index, stored_form
+from graphaudit._formats.checkpoint import shard_path
+from graphaudit._formats.hashing import BLOCK
+from graphaudit._formats.npz import array_file
+from graphaudit._formats.schema import parse
+from graphaudit._formats.storage import Source
+from graphaudit._formats.values import same_bytes
+from graphaudit._rewrite.job import Done
+from graphaudit._rewrite.writer import old_shards, output_paths
+
+
+def _blocks(path: str, offset: int = 0, size: int | None = None) -> Iterator[bytes]:
+    with Source(path) as source:
+        end = source.size if size is None else offset + size
+        yield from (source.read(start, min(BLOCK, end - start)) for start in range(offset, end, BLOCK))
+
+
+def stored_differences(folder: str, done: Done) -> Iterator[str]:
+    if done.weights:
+        yield from _checkpoint_differences(output_paths(folder, done.save)[1], done, done.weights)
+    if done.feeds_file:
+        with zipfile.ZipFile(os.path.join(folder, done.feeds_file)) as archive:
+            for name, value in done.converted.feeds.items():
+                with archive.open(f"{name}.npy") as member:
+                    if not same_bytes(iter(lambda: member.read(BLOCK), b""), array_file(value)):
+                        yield f"{name} in {done.feeds_file} differs from the original constant"
+
+
+def _checkpoint_differences(prefix: str, done: Done, old: Index) -> Iterator[str]:
+    new = Index(prefix + ".index")
+    if not old.entries.items() <= new.entries.items():
+        yield f"the index of {done.save.name} has lost or changed an entry"
+    for shard, path in enumerate(old_shards(done.save, old)):
+        if os.path.exists(path) and not same_bytes(_blocks(path), _blocks(shard_path(prefix, shard, new.shards))):
+            yield f"the copy of {path} differs from it"
+    for name, value in done.converted.variables.items():
+        entry = parse("BundleEntryProto", new.entries.get(name.encode(), b""))
+        stored = _blocks(shard_path(prefix, entry.shard_id, new.shards), entry.offset, entry.size)
+        if not same_bytes(stored, (piece for piece, _ in stored_form(value))):
+            yield f"{name} in {done.save.name} differs from the original constant"

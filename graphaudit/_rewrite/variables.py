@@ -1,0 +1,140 @@
+"""The variable that holds one lifted value, and its place in the graph's Savers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphaudit._analysis.names import parent_scope
+from graphaudit._formats.editable import fill
+from graphaudit._formats.schema import message_class
+from graphaudit._formats.values import Value
+from graphaudit._rewrite.editor import CPU, STRING, Editor, dtype_attr, shape_attr
+from graphaudit._rewrite.savers import Saver
+from graphaudit._rewrite.topology import Topology
+
+_SAVER_V2 = 2
+_KEEP_SAVES, _KEEP_EVERY_HOURS = 5, 10000.0
+
+
+class LiftedVariable:
+    """A resource variable only where a function must reach it: those break later freezing."""
+
+    def __init__(self, editor: Editor, value: Value, *, is_resource: bool) -> None:
+        self.value, self._editor, self._is_resource = value, editor, is_resource
+        # Named by content, so that one save's graph can restore another save's weights.
+        self.name = editor.free_name(f"graphaudit/constant_{value.tensor.digest.hex()[:12]}")
+        self.dtype = dtype_attr(value.tensor)
+        if is_resource:
+            self.read = self.add_reader(editor, self.name, output="")
+        else:
+            editor.add(
+                self.name,
+                "VariableV2",
+                dtype=self.dtype,
+                shape=shape_attr(value.tensor),
+                container={"s": b""},
+                shared_name={"s": b""},
+            )
+            self.read = editor.add(f"{self.name}/read", "Identity", [self.name], T=self.dtype)
+
+    def add_reader(self, editor: Editor, name: str, output: str) -> str:
+        """Handles with one shared name reach one variable, as long as they are on one device."""
+        names = {"container": {"s": b""}, "shared_name": {"s": self.name.encode()}}
+        handle = editor.add(
+            name, "VarHandleOp", (), CPU, dtype=self.dtype, shape=shape_attr(self.value.tensor), **names
+        )
+        return editor.add(f"{handle}/read", "ReadVariableOp", [handle + output], CPU, dtype=self.dtype)
+
+    def add_assign(self, name: str, source: str) -> str:
+        if self._is_resource:
+            return self._editor.add(name, "AssignVariableOp", [self.name, source], CPU, dtype=self.dtype)
+        checks = {"validate_shape": {"b": True}, "use_locking": {"b": True}}
+        return self._editor.add(name, "Assign", [self.name, source], "", T=self.dtype, **checks)
+
+    def declare(self, meta: Any, placeholder: str | None) -> str:
+        """Lists it among the global variables, and returns its initializer.
+
+        Without a placeholder that does nothing: initialising and then restoring works, and
+        initialising alone leaves the variable unset, which fails loudly.
+        """
+        name = f"{self.name}/initializer"
+        initializer = self.add_assign(name, placeholder) if placeholder else self._editor.add(name, "NoOp")
+        definition = message_class("VariableDef")(
+            variable_name=f"{self.name}:0",
+            initializer_name=initializer,
+            snapshot_name=f"{self.read}:0",
+            initial_value_name=f"{placeholder}:0" if placeholder else "",
+            is_resource=self._is_resource,
+        )
+        meta.collection_def["variables"].bytes_list.value.append(definition.SerializeToString())
+        return initializer
+
+
+def _add_restores(
+    editor: Editor, scope: str, filename: str, device: str, variables: Sequence[LiftedVariable]
+) -> list[str]:
+    """Returns control inputs for the restore op."""
+    names = editor.add_strings(f"{scope}/RestoreV2/tensor_names", [variable.name for variable in variables], device)
+    slices = editor.add_strings(f"{scope}/RestoreV2/shape_and_slices", [""] * len(variables), device)
+    restore = editor.add(
+        f"{scope}/RestoreV2", "RestoreV2", [filename, names, slices], device, dtypes=_dtypes(variables)
+    )
+    return [
+        "^" + variable.add_assign(f"{scope}/Assign", f"{restore}:{output}") for output, variable in enumerate(variables)
+    ]
+
+
+def _dtypes(variables: Sequence[LiftedVariable]) -> dict[str, Any]:
+    return {"list": {"type": [variable.dtype["type"] for variable in variables]}}
+
+
+def _append_strings(node: Any, path: str, strings: list[str]) -> None:
+    tensor = node.attr["value"].tensor
+    fill(tensor, path)
+    combined = Value(path, tensor).strings() + [text.encode() for text in strings]
+    tensor.ClearField("tensor_content")
+    del tensor.string_val[:]
+    tensor.string_val.extend(combined)
+    recorded = node.attr["_output_shapes"].list.shape if "_output_shapes" in node.attr else []
+    for shape in (tensor.tensor_shape, *recorded):
+        shape.dim[0].size = len(combined)
+
+
+def extend_saver(
+    topology: Topology, editor: Editor, saver: Saver, variables: Sequence[LiftedVariable], path: str
+) -> None:
+    device = ""
+    if saver.save_op:
+        save = topology.nodes[saver.save_op]
+        device = save.device
+        _, names, slices = topology.sources[saver.save_op][:3]
+        _append_strings(topology.nodes[names], path, [variable.name for variable in variables])
+        _append_strings(topology.nodes[slices], path, [""] * len(variables))
+        inputs = sorted(
+            [*save.input, *(variable.read for variable in variables)], key=lambda name: name.startswith("^")
+        )
+        del save.input[:]
+        save.input.extend(inputs)
+        save.attr["dtypes" if save.op == "SaveV2" else "T"].list.type.extend(_dtypes(variables)["list"]["type"])
+    scope = f"{parent_scope(saver.restore_op) or 'save'}/graphaudit"
+    topology.nodes[saver.restore_op].input.extend(_add_restores(editor, scope, saver.filename, device, variables))
+
+
+def add_saver(meta: Any, editor: Editor, variables: Sequence[LiftedVariable]) -> None:
+    """For a graph that had no variables."""
+    scope = "graphaudit/save"
+    filename = editor.add_strings(f"{scope}/Const", ["model"], is_scalar=True)
+    names = editor.add_strings(f"{scope}/SaveV2/tensor_names", [variable.name for variable in variables])
+    slices = editor.add_strings(f"{scope}/SaveV2/shape_and_slices", [""] * len(variables))
+    inputs = [filename, names, slices, *(variable.read for variable in variables)]
+    save = editor.add(f"{scope}/SaveV2", "SaveV2", inputs, dtypes=_dtypes(variables))
+    saved = editor.add(f"{scope}/control_dependency", "Identity", [filename, f"^{save}"], T={"type": STRING})
+    restore = editor.add(f"{scope}/restore_all", "NoOp", _add_restores(editor, scope, filename, "", variables))
+    definition = message_class("SaverDef")(
+        filename_tensor_name=f"{filename}:0",
+        save_tensor_name=f"{saved}:0",
+        restore_op_name=restore,
+        max_to_keep=_KEEP_SAVES,
+        keep_checkpoint_every_n_hours=_KEEP_EVERY_HOURS,
+        version=_SAVER_V2,
+    )
+    meta.saver_def.CopyFrom(definition)

@@ -1,0 +1,95 @@
+"""Writes converted saves into a new folder. Nothing in it is a link to the source."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+from graphaudit._formats.bundle_writer import Index, write_shard
+from graphaudit._formats.checkpoint import shard_path
+from graphaudit._formats.discovery import SAVED_MODEL_FILES
+from graphaudit._formats.npz import write_npz
+from graphaudit._formats.state import STATE_FILE, encode_state
+from graphaudit._formats.values import Value
+from graphaudit._model.checkpoint import Save
+
+FEEDS_FILE = "constants.npz"
+FROZEN_NAME = "model.ckpt"
+
+
+def output_paths(folder: str, save: Save) -> tuple[str, str]:
+    """The graph file and the checkpoint prefix of a rewritten save."""
+    if save.kind == "saved_model":
+        return os.path.join(folder, SAVED_MODEL_FILES[0]), os.path.join(folder, "variables", "variables")
+    prefix = os.path.join(folder, FROZEN_NAME if save.kind == "graph" else save.name)
+    return prefix + ".meta", prefix
+
+
+def old_shards(save: Save, index: Index) -> list[str]:
+    return [
+        shard_path((save.index_file or "").removesuffix(".index"), shard, index.shards) for shard in range(index.shards)
+    ]
+
+
+def link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+class Writer:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._shards: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
+
+    def write_graph(self, save: Save, graph: bytes) -> None:
+        if save.kind == "saved_model":
+            self._copy_companions(save.prefix or ".")
+        with open(output_paths(self._folder, save)[0], "xb") as file:
+            file.write(graph)
+
+    def _copy_companions(self, source: str) -> None:
+        # The fingerprint is a hash of the old graph.
+        replaced = (*SAVED_MODEL_FILES, "variables", "fingerprint.pb")
+        for folder, subfolders, names in os.walk(source, followlinks=True):
+            target = os.path.join(self._folder, os.path.relpath(folder, source))
+            os.makedirs(target, exist_ok=True)
+            subfolders[:] = [name for name in subfolders if folder != source or name not in replaced]
+            for name in names:
+                if folder != source or name not in replaced:
+                    shutil.copyfile(os.path.join(folder, name), os.path.join(target, name))
+        os.mkdir(os.path.join(self._folder, "variables"))
+
+    def write_weights(self, save: Save, index: Index, variables: Mapping[str, Value]) -> None:
+        prefix = output_paths(self._folder, save)[1]
+        count = index.shards + bool(variables)
+        for shard, path in enumerate(old_shards(save, index)):
+            # TensorFlow leaves out a shard that holds nothing.
+            if os.path.exists(path):
+                shutil.copyfile(path, shard_path(prefix, shard, count))
+        if variables:
+            with open(prefix + ".index", "xb") as file:
+                file.write(index.with_shard(self._write_shard(shard_path(prefix, index.shards, count), variables)))
+        elif save.index_file:
+            shutil.copyfile(save.index_file, prefix + ".index")
+
+    def _write_shard(self, path: str, variables: Mapping[str, Value]) -> dict[str, Any]:
+        """Saves with the same constants share one file. TensorFlow replaces files and never edits them."""
+        key = tuple(variables)
+        if key in self._shards:
+            link_or_copy(self._shards[key][0], path)
+        else:
+            with open(path, "xb") as file:
+                self._shards[key] = path, write_shard(file, variables)
+        return self._shards[key][1]
+
+    def write_feeds(self, name: str, feeds: Mapping[str, Value]) -> None:
+        with open(os.path.join(self._folder, name), "xb") as file:
+            write_npz(file, feeds)
+
+    def write_state(self, saves: list[Save]) -> None:
+        """The last of `saves` is the one to restore."""
+        names = [os.path.basename(output_paths(self._folder, save)[1]) for save in saves]
+        with open(os.path.join(self._folder, STATE_FILE), "xb") as file:
+            file.write(encode_state(names))

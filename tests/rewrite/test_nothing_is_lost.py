@@ -1,0 +1,113 @@
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import graphaudit
+from graphaudit._formats import tensors
+from tests.support.environments import SAMPLES
+from tests.support.helpers import cli, codes, only, snapshot
+
+
+def test_the_source_is_untouched_and_unshared(leak, tmp_path):
+    before = snapshot(leak)
+    graphaudit.rewrite(leak, tmp_path / "out", verify=False)
+    for file in (tmp_path / "out").iterdir():
+        assert not file.is_symlink()
+        file.write_bytes(b"later use")
+    assert snapshot(leak) == before
+
+
+def test_a_plan_writes_nothing_and_predicts_the_size(leak, tmp_path):
+    plan = graphaudit.rewrite(leak, tmp_path / "out", plan=True)
+    assert list(tmp_path.iterdir()) == [leak]
+    done = graphaudit.rewrite(leak, tmp_path / "out", verify=False)
+    assert (plan.written, plan.constants, plan.bytes_after) == (False, done.constants, done.bytes_after)
+
+
+def test_only_a_new_or_empty_folder_is_written(leak, tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert graphaudit.rewrite(leak, tmp_path / "empty", verify=False).written
+    before = snapshot(tmp_path)
+    for taken in (tmp_path / "empty", leak, leak / "checkpoint", leak / "inside"):
+        done = cli("rewrite", leak, taken)
+        assert (done.returncode, str(taken) in done.stderr) == (2, True)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_full_disk_leaves_nothing(leak, tmp_path):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (125_000, 125_000))
+
+    done = cli("rewrite", leak, tmp_path / "out", "--no-verify", preexec_fn=limit_files)
+    assert (done.returncode, "Nothing was written" in done.stderr) == (2, True)
+    assert list(tmp_path.iterdir()) == [leak]
+
+
+def test_a_kill_leaves_no_destination_and_the_next_run_tidies_up(leak, tmp_path):
+    code = (
+        "import os, sys, graphaudit; from graphaudit._rewrite.writer import Writer;"
+        "Writer.write_state = lambda *_: os.kill(os.getpid(), 9); graphaudit.rewrite(*sys.argv[1:])"
+    )
+    assert subprocess.run([sys.executable, "-c", code, leak, tmp_path / "out"], check=False).returncode == -9
+    assert len(list(tmp_path.iterdir())) == 2
+    assert not (tmp_path / "out").exists()
+    graphaudit.rewrite(leak, tmp_path / "out", verify=False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["leak", "out"]
+
+
+def test_equal_hashes_are_not_trusted(leak, tmp_path, monkeypatch):
+    meta = leak / "model.ckpt-400.meta"
+    data = bytearray(meta.read_bytes())
+    data[data.rindex(b"sparse_feature_embedding_item_4/Const\x12") + 5000] ^= 1
+    meta.write_bytes(data)
+    monkeypatch.setattr(tensors, "digest_range", lambda *_: b"one hash for all")
+    with pytest.raises(graphaudit.GraphAuditError, match="different bytes"):
+        graphaudit.rewrite(meta, tmp_path / "out", verify=False)
+
+
+def test_weights_without_a_graph_get_the_constants_and_a_bad_save_is_named(leak, tmp_path):
+    (leak / "model.ckpt-400.meta").unlink()
+    (leak / "model.ckpt-100.meta").write_bytes(b"")
+    result = graphaudit.rewrite(leak, tmp_path / "out", verify=False)
+    assert (codes(result), [save.name for save in result.saves]) == (
+        ["save-skipped"],
+        [f"model.ckpt-{n}00" for n in (2, 3, 4)],
+    )
+    assert graphaudit.diff(*(tmp_path / "out" / f"model.ckpt-{n}00" for n in (3, 4))).variables.removed == ()
+
+
+def test_a_rewrite_can_be_rewritten(leak, tmp_path):
+    graphaudit.rewrite(leak, tmp_path / "once", verify=False)
+    result = graphaudit.rewrite(tmp_path / "once", tmp_path / "twice", min_size="16KiB", verify=False)
+    assert {constant.dtype for constant in result.constants} == {"float32"}
+    assert len(graphaudit.size(tmp_path / "twice").variables) == 17
+
+
+def test_assets_are_copied(formats, tmp_path):
+    source = shutil.copytree(formats / "saved_model", tmp_path / "source")
+    (source / "assets").mkdir()
+    (tmp_path / "words.txt").write_text("words")
+    (source / "assets" / "words.txt").symlink_to(tmp_path / "words.txt")
+    graphaudit.rewrite(source, tmp_path / "out", verify=False)
+    copy = only((tmp_path / "out" / "assets").iterdir())
+    assert (copy.is_symlink(), copy.read_text()) == (False, "words")
+
+
+def test_what_cannot_be_done_is_refused(tensorflow, formats, tmp_path):
+    refusals = {
+        formats / "v1": "V1 checkpoint",
+        formats / "graph" / "graph.pb": "not frozen",
+        SAMPLES: "Choose a folder",
+    }
+    refusals |= {formats / "bundle_changed": "no .meta", formats / "events": "no save"}
+    if not tensorflow.is_v1:
+        refusals[formats / "saved_model_v2"] = "TensorFlow 2 SavedModel"
+    for path, cause in refusals.items():
+        with pytest.raises(graphaudit.GraphAuditError, match=cause):
+            graphaudit.rewrite(path, tmp_path / "out")
+    assert list(tmp_path.iterdir()) == []

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 if _TYPE_CHECKING:
     from graphaudit._api.audit import audit
     from graphaudit._api.diff import diff
+    from graphaudit._api.dry_run import dry_run
     from graphaudit._api.rewrite import rewrite
     from graphaudit._api.size import size
+    from graphaudit._api.trace import trace
     from graphaudit._model.errors import GraphAuditError
+    from graphaudit._model.live import DryRunResult, TraceResult
     from graphaudit._model.reports import AuditResult, DiffResult, SizeResult
     from graphaudit._model.result import Finding
     from graphaudit._model.rewriting import RewriteResult
@@ -17,14 +20,18 @@ __version__ = "0.1.0"
 __all__ = [
     "AuditResult",
     "DiffResult",
+    "DryRunResult",
     "Finding",
     "GraphAuditError",
     "RewriteResult",
     "SizeResult",
+    "TraceResult",
     "audit",
     "diff",
+    "dry_run",
     "rewrite",
     "size",
+    "trace",
 ]
 
 # Each name is imported when first used, because start-up is most of the time that a command takes.
@@ -32,6 +39,10 @@ _HOMES = {
     "audit": "_api.audit",
     "diff": "_api.diff",
     "size": "_api.size",
+    "trace": "_api.trace",
+    "TraceResult": "_model.live",
+    "dry_run": "_api.dry_run",
+    "DryRunResult": "_model.live",
     "rewrite": "_api.rewrite",
     "RewriteResult": "_model.rewriting",
     "AuditResult": "_model.reports",

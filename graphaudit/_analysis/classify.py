@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
 
 from graphaudit._analysis import ops
 from graphaudit._analysis.names import leaf, parent_scope, scope_of, unnumbered
-from graphaudit._model.graph import Nodes, Tensor, producer
+from graphaudit._model.graph import Tensor, producer
 
 _IMPORT_SCOPE = re.compile(r"import(_\d+)?/")
 _REIMPORTED_SAVER = re.compile(r"restore_all_\d+")
@@ -15,13 +16,28 @@ _GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
 _DATA_CONSTANT_BYTES = 1024
 
 
-def classify(nodes: Nodes, added: Sequence[int], hidden: dict[int, list[Tensor]] | None = None) -> dict[str, list[int]]:
+class Wiring(Protocol):
+    """The part of `Nodes` that is needed here, which the ops of a running script have too."""
+
+    names: list[str]
+    ops: list[str]
+    constants: dict[int, Tensor]
+
+    @property
+    def sizes(self) -> Sequence[int]: ...
+
+    def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]: ...
+
+
+def classify(
+    nodes: Wiring, added: Sequence[int], hidden: dict[int, list[Tensor]] | None = None
+) -> dict[str, list[int]]:
     """Cause -> nodes. `hidden` are the constants in the functions that a node brought with it."""
     return _Classifier(nodes, added, hidden or {}).run()
 
 
 class _Classifier:
-    def __init__(self, nodes: Nodes, added: Sequence[int], hidden: dict[int, list[Tensor]]) -> None:
+    def __init__(self, nodes: Wiring, added: Sequence[int], hidden: dict[int, list[Tensor]]) -> None:
         self._nodes = nodes
         self._hidden = hidden
         self._index = {nodes.names[index]: index for index in added}
@@ -161,5 +177,5 @@ class _Classifier:
         return any(unnumbered(leaf(producer(name))) in ("read", "ReadVariableOp") for name in self._inputs[index])
 
 
-def is_initializer(nodes: Nodes, index: int) -> bool:
+def is_initializer(nodes: Wiring, index: int) -> bool:
     return nodes.ops[index] == "NoOp" and _INITIALIZER.fullmatch(leaf(nodes.names[index])) is not None

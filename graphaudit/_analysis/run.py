@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from graphaudit._analysis import fixes, single
 from graphaudit._analysis.causes import CauseTally
 from graphaudit._analysis.forecast import Forecast, Point, forecast
+from graphaudit._analysis.input_checks import saved_input_findings
 from graphaudit._analysis.ordering import Numbered, family_name
 from graphaudit._analysis.outline import Outline, is_repetition
 from graphaudit._model.graph import Graph
@@ -79,7 +80,9 @@ class Run:
         is_leak = self._repeats or self._swells()
         values = self._tally().values if is_leak else set()
         kinds = {cause.kind for cause in self._tally().causes()} if is_leak else set()
-        self.last_graph_findings = single.size_findings(graph, values) + single.repeat_findings(graph, kinds)
+        self.last_graph_findings = (
+            single.size_findings(graph, values) + single.repeat_findings(graph, kinds) + saved_input_findings(graph)
+        )
 
     def _is_steady(self) -> bool:
         return self._growths > 1 or self._swells() or (len(self._points) == 2 and self._repeats)
@@ -123,6 +126,8 @@ def growth_finding(
         is_data = causes[0].kind != "other"
         roles = [constant.role for constant in causes[0].constants] or ["operand"]
         fix = fixes.for_roles(roles) if is_data else "Call tf.add_to_collection() once, before the loop."
+    else:
+        fix += "\nTo find the line:\n  graphaudit trace train.py"
     if any(constant.stored_bytes >= LARGE_CONSTANT for cause in causes for constant in cause.constants):
         fix += fixes.repair(str(evidence["path"]))
     return Finding("graph-growth", severity, message, fix, {**evidence, "causes": causes})

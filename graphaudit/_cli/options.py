@@ -1,5 +1,7 @@
 """Options of the commands that run TensorFlow."""
 
+from typing import Any
+
 import click
 
 python_option = click.option(
@@ -12,3 +14,14 @@ python_option = click.option(
 min_size_option = click.option(
     "--min-size", metavar="SIZE", default="64KiB", help="Leave smaller constants alone. Default: 64KiB."
 )
+module_option = click.option("-m", "as_module", is_flag=True, help="SCRIPT is the name of a module, as with python -m.")
+# Everything after SCRIPT belongs to the script.
+SCRIPT_SETTINGS = {"allow_interspersed_args": False}
+SCRIPT_RUNS = (
+    "The script really runs. Its saves go to a scratch folder, and it cannot remove or replace a checkpoint through "
+    "Python or TensorFlow. Its other effects, shell commands included, still happen."
+)
+
+
+def target(script: str | None, as_module: bool) -> dict[str, Any]:
+    return {"module": script} if as_module else {"script": script}

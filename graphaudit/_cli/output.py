@@ -47,6 +47,10 @@ def output_options(*extra_formats: str) -> Callable[[Command], Command]:
     return decorate
 
 
+def take_output(options: dict[str, Any]) -> Output:
+    return Output(*(options.pop(name) for name in Output._fields))
+
+
 def report(work: Callable[[], Outcome], output: Output, failed: Callable[[Outcome], bool] = lambda _: False) -> None:
     """Does the work, prints its result and exits."""
     if output.file:

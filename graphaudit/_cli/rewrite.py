@@ -4,7 +4,7 @@ import click
 
 import graphaudit
 from graphaudit._cli.options import min_size_option, python_option
-from graphaudit._cli.output import Output, output_options, report
+from graphaudit._cli.output import output_options, report, take_output
 
 
 @click.command("rewrite", short_help="Copy a model with its large constants moved out of the graph.")
@@ -25,9 +25,7 @@ from graphaudit._cli.output import Output, output_options, report
     "--timeout", metavar="SECONDS", type=float, default=300, help="The limit for verifying one graph. Default: 300."
 )
 @output_options()
-def command(
-    src: str, dst: str, no_verify: bool, format: str | None, file: str | None, fail_on: Any, **options: Any
-) -> None:
+def command(src: str, dst: str, no_verify: bool, **options: Any) -> None:
     """Copy SRC to the new folder DST, with its large constants moved out of the graph.
 
     SRC is a save, a model folder, a frozen graph or a TensorFlow 1 SavedModel, and is never changed.
@@ -38,8 +36,9 @@ def command(
     Example:
       graphaudit rewrite runs/my_model runs/my_model-small --python ~/envs/tf1
     """
+    output = take_output(options)
     report(
         lambda: graphaudit.rewrite(src, dst, verify=not no_verify, **options),
-        Output(format, file, fail_on),
+        output,
         failed=lambda result: result.verification == "different",
     )

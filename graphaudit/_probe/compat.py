@@ -1,7 +1,12 @@
 """Everything that differs between versions of TensorFlow."""
 
 import importlib
-from typing import Any
+import re
+import sys
+import traceback
+from typing import Any, Callable, List, Tuple
+
+from . import hooks
 
 
 def v1() -> Any:
@@ -27,3 +32,132 @@ def unoptimised_config() -> Any:
     if hasattr(rewriting, "disable_meta_optimizer"):
         rewriting.disable_meta_optimizer = True
     return config
+
+
+def _in(modules: str, paths: str) -> List[str]:
+    """Every place where some version keeps these functions."""
+    full = [
+        name if name.startswith(("tensorflow_", "h5py")) else "tensorflow.python." + name for name in modules.split()
+    ]
+    return [module + ":" + path for module in full for path in paths.split()]
+
+
+def _estimator(module: str, paths: str) -> List[str]:
+    return _in(f"estimator.{module} tensorflow_estimator.python.estimator.{module}", paths)
+
+
+def estimator_method(name: str) -> List[str]:
+    return _estimator("estimator", "Estimator." + name)
+
+
+_STATE = "training.saver training.checkpoint_management checkpoint.checkpoint_management"
+_OBJECTS = "training.checkpointable.util training.tracking.util checkpoint.checkpoint"
+_FILES = "lib.io.file_io"
+
+TRAIN_AND_EVALUATE = _estimator("training", "train_and_evaluate")
+ARRAY_INPUTS = _estimator("inputs.numpy_io", "numpy_input_fn") + _estimator("inputs.pandas_io", "pandas_input_fn")
+MONITORED_RUN = _in("training.monitored_session", "_HookedSession.run")
+SESSION_RUN = _in("client.session", "BaseSession.run")
+SESSION_CALLABLE = _in("client.session", "BaseSession._Callable.__call__")
+IMPORTED_OPS = _in("framework.ops", "Graph._add_new_tf_operations")
+FROM_GENERATOR = _in("data.ops.dataset_ops", "DatasetV2.from_generator Dataset.from_generator")
+PYTHON_CALL = _in("ops.script_ops", "FuncRegistry.__call__")
+FUNCTION_CALL = _in("eager.def_function eager.polymorphic_function.polymorphic_function", "Function.__call__")
+FUNCTION_TRACE = _in("framework.func_graph", "func_graph_from_py_func")
+TAPE_START = _in("eager.backprop", "GradientTape.__enter__")
+TAPE_GRADIENT = _in("eager.backprop", "GradientTape.gradient")
+PROFILER_START = _in("profiler.profiler_v2 eager.profiler", "start")
+PROFILER_STOP = _in("profiler.profiler_v2 eager.profiler", "stop")
+EAGER_DATASET = _in("data.ops.dataset_ops", "DatasetV2.__init__")
+EAGER_ITERATOR = _in("data.ops.iterator_ops", "OwnedIterator.__init__ IteratorV2.__init__")
+EAGER_NEXT = _in("data.ops.iterator_ops", "OwnedIterator._next_internal IteratorV2._next_internal")
+
+FILE_REMOVALS = _in(_FILES, "delete_file delete_file_v2 delete_recursively delete_recursively_v2")
+FILE_MOVES = _in(_FILES, "rename rename_v2")
+FILE_COPIES = _in(_FILES, "copy copy_v2")
+FILE_OPEN = _in(_FILES, "FileIO.__init__")
+HDF5_OPEN = _in("h5py._hl.files", "File.__init__")
+# Functions that write a save or a log, by the argument that says where.
+WRITERS = {
+    "save_path": _in("training.saver", "Saver.save"),
+    "file_prefix": _in(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save"),
+    "save_dir": _in(_STATE, "_update_checkpoint_state update_checkpoint_state_internal"),
+    "filename": _in("framework.meta_graph", "export_scoped_meta_graph"),
+    "export_dir": _in("saved_model.builder_impl", "SavedModelBuilder.__init__ _SavedModelBuilder.__init__")
+    + _in("saved_model.save", "save save_and_return_nodes"),
+    "export_dir_base": _estimator("estimator", "Estimator.export_savedmodel Estimator._export_all_saved_models"),
+    "logdir": _in("summary.writer.event_file_writer", "EventFileWriter.__init__")
+    + _in("ops.summary_ops_v2", "create_file_writer create_file_writer_v2")
+    + _in("framework.graph_io", "write_graph"),
+}
+READERS = {
+    "save_path": _in("training.saver", "Saver.restore") + _in(_OBJECTS, "TrackableSaver.restore"),
+    "checkpoint_dir": _in(_STATE, "get_checkpoint_state"),
+    "ckpt_dir_or_file": _in("training.checkpoint_utils", "_get_checkpoint_filename"),
+    "filepattern": _in("training.py_checkpoint_reader pywrap_tensorflow_internal", "NewCheckpointReader"),
+    "filename": _in("framework.meta_graph", "read_meta_graph_file"),
+    "export_dir": _in("saved_model.loader_impl", "load SavedModelLoader.__init__") + _in("saved_model.load", "load"),
+}
+
+
+def release() -> Tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version())[:2])
+
+
+def has_estimator() -> bool:
+    return release() < (2, 16)
+
+
+def evaluates_without_checkpoint() -> bool:
+    return release() >= (1, 9)
+
+
+def on_op_creation(around: Callable[..., Any]) -> None:
+    """Every op that Python code makes passes through `around(original, graph, op_type, inputs, ...)`."""
+
+    def install(ops: Any) -> None:
+        hooks.wrap(
+            ops.Graph, "_create_op_internal" if hasattr(ops.Graph, "_create_op_internal") else "create_op", around
+        )
+
+    hooks.when_imported("tensorflow.python.framework.ops", install)
+
+
+def on_lazy_datasets(install: Callable[[Any], object]) -> None:
+    """Before 1.14, a Dataset makes its op only when an iterator asks for it."""
+
+    def check(module: Any) -> None:
+        base = getattr(module, "DatasetV2", module.Dataset)
+        if not hasattr(base, "_variant_tensor"):
+            install(base)
+
+    hooks.when_imported("tensorflow.python.data.ops.dataset_ops", check)
+
+
+def plain_frames(stack: Any) -> List[Tuple[str, int, str]]:
+    return [
+        (one.filename, one.lineno, one.name) if hasattr(one, "lineno") else (one[0], one[1], one[2]) for one in stack
+    ]
+
+
+def original_frames() -> List[Tuple[str, int, str]]:
+    """The stack, outermost first, with the code that AutoGraph generated mapped back to its source."""
+    stacks = sys.modules.get("tensorflow.python.util.tf_stack")
+    return plain_frames((stacks or traceback).extract_stack())
+
+
+def python_function(token: str) -> Any:
+    """What a py_func node calls."""
+    return sys.modules["tensorflow.python.ops.script_ops"]._py_funcs._funcs.get(token)
+
+
+def flatten(structure: Any) -> Any:
+    return sys.modules["tensorflow.python.util.nest"].flatten(structure)
+
+
+def runs_functions_eagerly() -> bool:
+    """Then a call traces nothing, though the dataset functions inside it may."""
+    switch = sys.modules.get("tensorflow.python.eager.polymorphic_function.eager_function_run")
+    return bool(
+        getattr(switch or sys.modules.get("tensorflow.python.eager.def_function"), "RUN_FUNCTIONS_EAGERLY", False)
+    )

@@ -1,5 +1,6 @@
 """The words and tables that show a finding's evidence, in any format."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -7,12 +8,15 @@ from graphaudit._model.dtypes import describe_type
 from graphaudit._model.result import Finding
 from graphaudit._model.units import format_bytes, plural
 
+_FRAMES, _CALLERS = 8, 3
+
 
 class Exhibit(NamedTuple):
     label: str
     text: str
     rows: Sequence[Sequence[str]] = ()
     align: str = ""
+    code: Sequence[str] = ()  # lines that must be neither wrapped nor shortened
 
 
 def constant_name(constant: Mapping[str, Any]) -> str:
@@ -51,8 +55,42 @@ def _cause(cause: Mapping[str, Any]) -> Iterator[Exhibit]:
         yield Exhibit("", "Mostly " + ", ".join(f"{op} x{count:,}" for op, count in cause["ops"].items()) + ".")
 
 
+def place(location: Mapping[str, Any] | None) -> str:
+    """As editors take it, and relative if the file is below the working folder."""
+    if location is None:
+        return ""
+    return f"{location['file'].removeprefix(os.getcwd() + os.sep)}:{location['line']}"
+
+
+def _code(label: str, locations: Sequence[Mapping[str, Any]]) -> Exhibit:
+    lines = [
+        line
+        for location in locations
+        for line in (f"{place(location)}, in {location['function']}", f"  {location['source'] or ''}")
+    ]
+    return Exhibit(label, "", code=[line for line in lines if line.strip()])
+
+
+def _sites(sites: Sequence[Mapping[str, Any]], count: int) -> Exhibit:
+    lines = []
+    for site in sites:
+        size = f", {format_bytes(site['bytes'])}" if site["bytes"] >= 1024 else ""
+        lines += [
+            f"{place(site)}, in {site['function']}: {plural(site['ops'], 'op')}{size}",
+            f"  {site['source'] or ''}",
+        ]
+    lines += [f"and {plural(count - len(sites), 'more line')}"] * (count > len(sites))
+    for caller in sites[0].get("callers", ())[:_CALLERS]:
+        lines += [f"called from {place(caller)}, in {caller['function']}", f"  {caller['source'] or ''}"]
+    return Exhibit("Lines", "", code=[line for line in lines if line.strip()])
+
+
 def exhibits(finding: Finding) -> Iterator[Exhibit]:
     evidence = finding.evidence
+    if evidence.get("traceback"):
+        yield _code("Stack", evidence["traceback"][-_FRAMES:])
+    elif evidence.get("location"):
+        yield _code("Line", [evidence["location"]])
     for cause in evidence.get("causes", ()):
         yield from _cause(cause)
     if constants := evidence.get("constants"):
@@ -60,5 +98,7 @@ def exhibits(finding: Finding) -> Iterator[Exhibit]:
         yield Exhibit("Where", "", _constant_rows(constants, with_role=True), "llrrl")
         if more > 0:
             yield Exhibit("", f"and {more:,} more")
+    if sites := evidence.get("sites"):
+        yield _sites(sites, evidence["count"])
     if files := evidence.get("files"):
         yield Exhibit("Where", "", [[file["path"], format_bytes(file["bytes"])] for file in files], "lr")

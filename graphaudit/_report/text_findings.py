@@ -40,6 +40,6 @@ def finding_lines(
         if name_files and "series" in finding.evidence:
             yield from _labelled("In", paragraph(finding.evidence["path"], _INDENT))
         for exhibit in exhibits(finding) if with_evidence else ():
-            lines = paragraph(exhibit.text, _INDENT)
+            lines = paragraph(exhibit.text, _INDENT) + [" " * _INDENT + printable(line) for line in exhibit.code]
             yield from _labelled(exhibit.label, lines + table(exhibit.rows, exhibit.align, _INDENT + 2 * bool(lines)))
         yield from fix_lines(finding.fix)

@@ -1,0 +1,18 @@
+"""evaluate() returns, because only the training input repeats. Needs TensorFlow 1.15 or 2.x up to 2.15."""
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+ROWS = np.random.RandomState(0).rand(256, 4).astype(np.float32)
+
+
+def input_fn(mode: str) -> tf.data.Dataset:
+    dataset = tf.data.Dataset.from_tensor_slices(({"x": ROWS}, ROWS.sum(1)))
+    if mode == tf.estimator.ModeKeys.TRAIN:
+        dataset = dataset.repeat()
+    return dataset.batch(32)
+
+
+estimator = tf.estimator.LinearRegressor([tf.feature_column.numeric_column("x", 4)])
+estimator.train(input_fn, steps=10000)
+print(estimator.evaluate(input_fn))

@@ -1,0 +1,160 @@
+"""Reads the tf.data pipelines of a graph as trees of stages."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from graphaudit._model.dtypes import BY_NAME, element_count
+from graphaudit._model.graph import FunctionRef, Graph, Node, Nodes, Tensor, called_functions, producer
+
+# The probe adds these attributes to the graphs that it watches.
+_SITE, _MAY_STOP = "_graphaudit_site", "_graphaudit_may_stop"
+_DECORATION = re.compile(r"^(Experimental|Legacy)|Dataset(V\d+)?$")
+_MAKES_DATASETS = ("FlatMap", "Interleave", "ParallelInterleave")
+_DEEPEST = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    kind: str  # the op's name without "Dataset": "Repeat", "ParallelMap"; "" if it cannot be followed
+    name: str
+    site: tuple[str, int, str] | None = None
+    inputs: tuple["Stage", ...] = ()
+    inner: "Stage | None" = None  # what the function of a flat_map or an interleave returns
+    arguments: tuple[Any, ...] = ()  # the other inputs: a scalar, a Tensor, or None if unknown
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+    function_ops: frozenset[str] = frozenset()
+    may_stop: bool = False  # its Python code could raise StopIteration
+
+    def argument(self, position: int) -> Any:
+        return self.arguments[position] if position < len(self.arguments) else None
+
+    def walk(self) -> Iterator["Stage"]:
+        """Itself and every stage that feeds it, once each."""
+        stages, seen = [self], {self}
+        for stage in stages:
+            yield stage
+            fresh = [other for other in (*stage.inputs, stage.inner) if other and other not in seen]
+            seen.update(fresh)
+            stages += fresh
+
+    def element_bytes(self) -> int | None:
+        shapes, dtypes = self.attrs.get("output_shapes"), self.attrs.get("output_types")
+        if not isinstance(shapes, list) or not isinstance(dtypes, list) or len(shapes) != len(dtypes):
+            return None
+        sizes = [(element_count(shape), BY_NAME.get(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)]
+        return sum(count * dtype.width for count, dtype in sizes if count and dtype) or None
+
+
+def site_of(node: Node) -> tuple[str, int, str] | None:
+    site = json.loads(node.attrs.get(_SITE, b"null"))
+    return site and (site[0], site[1], site[2])
+
+
+class _Body(NamedTuple):
+    nodes: Nodes
+    positions: dict[str, int]
+    captured: dict[str, tuple["_Body", str]]  # a function's argument -> the tensor that its caller passes
+
+
+class Pipelines:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._top = self._body(graph.nodes, {})
+        self._stages: dict[tuple[int, int], Stage] = {}
+        self._bodies = [self._top]  # keeps the identities in the keys above from being used again
+
+    @staticmethod
+    def _body(nodes: Nodes, captured: dict[str, tuple[_Body, str]]) -> _Body:
+        return _Body(nodes, {name: index for index, name in enumerate(nodes.names)}, captured)
+
+    def by_iterator(self) -> dict[str, list[Stage]]:
+        """For each iterator, the datasets that it can be started on."""
+        found: dict[str, list[Stage]] = {}
+        nodes = self._graph.nodes
+        for index, op in enumerate(nodes.ops):
+            if op == "MakeIterator" and len(inputs := nodes.node(index).inputs) > 1:
+                found.setdefault(producer(inputs[1]), []).append(self._stage(self._top, inputs[0], 0))
+            elif op == "OneShotIterator":
+                found[nodes.names[index]] = [self._returned(nodes.node(index).attrs.get("dataset_factory"), [], 0)]
+        return found
+
+    def _follow(self, body: _Body, name: str) -> tuple[_Body, int | None]:
+        for _ in range(_DEEPEST):
+            index = body.positions.get(producer(name))
+            if index is None and producer(name) in body.captured:
+                body, name = body.captured[producer(name)]
+            elif (
+                index is not None and body.nodes.ops[index] == "Identity" and (inputs := body.nodes.node(index).inputs)
+            ):
+                name = inputs[0]
+            else:
+                return body, index
+        return body, None
+
+    def _returned(self, reference: Any, passed: list[tuple[_Body, str]], depth: int) -> Stage:
+        function = self._graph.functions.get(reference.name) if isinstance(reference, FunctionRef) else None
+        if function is None or not function.returns:
+            return Stage("", "")
+        self._bodies.append(self._body(function.nodes, dict(zip(function.arguments[::-1], passed[::-1], strict=False))))
+        return self._stage(self._bodies[-1], function.returns[0], depth + 1)
+
+    def _stage(self, body: _Body, name: str, depth: int) -> Stage:
+        body, index = self._follow(body, name)
+        if index is None or depth > _DEEPEST or not _is_dataset(body.nodes.ops[index]):
+            return Stage("", name)
+        key = (id(body), index)
+        if key not in self._stages:
+            # A file can describe a cycle.
+            self._stages[key] = Stage("", name)
+            self._stages[key] = self._build(body, body.nodes.node(index), depth)
+        return self._stages[key]
+
+    def _build(self, body: _Body, node: Node, depth: int) -> Stage:
+        kind, inputs, arguments = _DECORATION.sub("", node.op), [], []
+        data = [name for name in node.inputs if not name.startswith("^")]
+        for position, name in enumerate(data):
+            home, index = self._follow(body, name)
+            takes_many = kind in ("Zip", "Concatenate", "DirectedInterleave")
+            if takes_many or (position == 0 and index is not None and _is_dataset(home.nodes.ops[index])):
+                inputs.append(self._stage(body, name, depth + 1))
+            else:
+                arguments.append(None if index is None else _constant(home.nodes, index))
+        inner = None
+        if kind in _MAKES_DATASETS:
+            captured = data[1 : 1 + len(node.attrs.get("Targuments") or ())]
+            inner = self._returned(node.attrs.get("f"), [(body, name) for name in captured], depth)
+        called = [] if inner else list(nodes_called(self._graph, node))
+        may_stop = any(
+            other.attrs.get(_MAY_STOP, "PyFunc" in other.op) or "Iterator" in other.op or "Queue" in other.op
+            for other in called
+        )
+        ops = frozenset(other.op for other in called)
+        return Stage(kind, node.name, site_of(node), tuple(inputs), inner, tuple(arguments), node.attrs, ops, may_stop)
+
+
+def _is_dataset(op: str) -> bool:
+    return _DECORATION.sub("", op) != op and "Dataset" in op
+
+
+def _constant(nodes: Nodes, index: int) -> Any:
+    tensor: Tensor | None = nodes.constants.get(index)
+    if tensor is None or tensor.shape != ():
+        return tensor
+    return (nodes.values(index) or [b"" if tensor.dtype == "string" else 0])[0]
+
+
+def nodes_called(graph: Graph, node: Node) -> Iterator[Node]:
+    """Every node of the functions that `node` calls, directly or not."""
+    names = [name for name in called_functions(node) if name in graph.functions]
+    for name in names:
+        nodes = graph.functions[name].nodes
+        for inner in map(nodes.node, range(len(nodes))):
+            yield inner
+            names += [
+                other
+                for other in dict.fromkeys(called_functions(inner))
+                if other in graph.functions and other not in names
+            ]

@@ -1,0 +1,51 @@
+import math
+from collections.abc import Sequence
+
+from graphaudit._analysis import scripts
+from graphaudit._analysis.trace import conclude
+from graphaudit._api.options import PathLike, optional_path, positive_seconds
+from graphaudit._api.target import script_target, target_name
+from graphaudit._live.interpreter import find_interpreter
+from graphaudit._live.source import locate
+from graphaudit._live.trace import Recorder
+from graphaudit._live.watch import watching
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.live import TraceResult
+from graphaudit._model.result import Finding
+
+_IMPORT_SECONDS = 600
+
+
+def trace(
+    script: PathLike | None = None,
+    args: Sequence[PathLike] = (),
+    *,
+    module: str | None = None,
+    python: PathLike | None = None,
+    timeout: float | None = None,
+    steps: int | None = None,
+) -> TraceResult:
+    """Runs a script, and says which of its lines leak ops or memory.
+
+    It runs until it ends, or for `steps` steps or `timeout` seconds, not counting imports. The
+    script really runs: only its checkpoints are protected. `module` stands for `python -m`.
+    """
+    target = script_target(script, args, module)
+    positive_seconds(math.inf if timeout is None else timeout)
+    if steps is not None and steps < 1:
+        raise GraphAuditError("steps must be 1 or more.")
+    with watching(
+        find_interpreter(optional_path(python)), "trace", {"target": target, "steps": steps}, _IMPORT_SECONDS
+    ) as watch:
+        recording = Recorder().record(watch, timeout)
+    findings = scripts.protection_findings(watch.protected)
+    if watch.failure:
+        findings.append(scripts.crash_finding("crashed", watch.failure, "The report covers what was seen until then."))
+    elif recording.steps < 2:
+        message = "fewer than two steps were seen, so nothing can be said about leaks."
+        fix = (
+            "Pass the arguments that make the script train, "
+            "or a longer --timeout. Steps in other processes are not seen."
+        )
+        findings.append(Finding("no-steps", "warning", message, fix, {"steps": recording.steps}))
+    return conclude(target_name(target), watch.version, recording, findings, locate)

@@ -1,0 +1,34 @@
+from typing import Any
+
+import click
+
+import graphaudit
+from graphaudit._cli.options import SCRIPT_RUNS, SCRIPT_SETTINGS, module_option, python_option, target
+from graphaudit._cli.output import output_options, report, take_output
+
+
+@click.command(
+    "trace",
+    context_settings=SCRIPT_SETTINGS,
+    epilog=SCRIPT_RUNS,
+    short_help="Name the line of a running script that leaks ops or memory.",
+)
+@click.argument("script", type=click.Path(readable=False))
+@click.argument("args", nargs=-1, type=click.UNPROCESSED)
+@module_option
+@python_option
+@click.option("--steps", metavar="N", type=click.IntRange(min=1), help="Stop after N steps.")
+@click.option("--timeout", metavar="SECONDS", type=float, help="Stop after this long, not counting imports.")
+@output_options()
+def command(script: str, as_module: bool, **options: Any) -> None:
+    """Run SCRIPT, and say which of its lines keep adding ops, retracing a tf.function or holding memory.
+
+    It runs until it ends, or until --steps, --timeout or Ctrl-C. Options go before SCRIPT; all after
+    it is the script's.
+
+    \b
+    Example:
+      graphaudit trace --steps 500 train.py --batch_size 32
+    """
+    output = take_output(options)
+    report(lambda: graphaudit.trace(**target(script, as_module), **options), output)

@@ -1,0 +1,110 @@
+"""The results of the commands that run a script."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from graphaudit._model.result import Result
+
+
+@dataclass(frozen=True)
+class Location:
+    file: str
+    line: int
+    function: str
+    source: str | None = None
+
+
+@dataclass(frozen=True)
+class PipelineStage:
+    """One line of the drawing of an input pipeline, which starts at the stage that feeds the model."""
+
+    label: str
+    depth: int
+    location: Location | None
+    is_culprit: bool
+
+
+@dataclass(frozen=True)
+class EstimatorCall:
+    method: str
+    location: Location | None
+    verdict: str
+    steps: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class DryRunResult(Result):
+    """Whether a script's evaluation ends. The fields after `verdict` are about the call that decided it."""
+
+    command: ClassVar[str] = "dry-run"
+    script: str
+    tensorflow_version: str | None
+    verdict: str
+    summary: str
+    steps: int | None
+    seconds: float | None
+    location: Location | None
+    metrics: Mapping[str, Any]
+    checkpoint: str | None
+    pipeline: tuple[PipelineStage, ...]
+    calls: tuple[EstimatorCall, ...]
+
+
+@dataclass(frozen=True)
+class ConstantSite:
+    """A line that makes large constants."""
+
+    file: str
+    line: int
+    function: str
+    source: str | None
+    ops: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class LeakSite(ConstantSite):
+    """A line that keeps adding ops. `bytes` are those of its constants, and `callers` run outwards."""
+
+    ops_per_step: float
+    bytes_per_step: float
+    kind: str
+    callers: tuple[Location, ...]
+
+
+@dataclass(frozen=True)
+class Retrace:
+    function: str
+    count: int
+    reason: str
+    argument: str | None
+    location: Location | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    step: int
+    step_seconds: float
+    resident_bytes: int
+
+
+@dataclass(frozen=True)
+class TraceResult(Result):
+    """What a running script keeps adding."""
+
+    command: ClassVar[str] = "trace"
+    script: str
+    tensorflow_version: str | None
+    ended_by: str
+    steps: int
+    sites: tuple[LeakSite, ...]
+    retraces: tuple[Retrace, ...]
+    constants: tuple[ConstantSite, ...]
+    first_step_seconds: float | None
+    last_step_seconds: float | None
+    memory_bytes_per_step: float | None
+    input_wait_share: float | None
+    not_watched: tuple[str, ...]
+    samples: tuple[Sample, ...]

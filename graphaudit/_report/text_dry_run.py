@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+
+import click
+
+from graphaudit._model.live import DryRunResult
+from graphaudit._model.result import to_plain
+from graphaudit._report.evidence import place
+from graphaudit._report.layout import heading, paragraph, table
+from graphaudit._report.text_findings import finding_lines
+
+
+def lines(result: DryRunResult) -> Iterator[str]:
+    yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
+    if result.verdict == "finished":
+        yield ""
+        yield (
+            click.style("finished", fg="green", bold=True)
+            + "  "
+            + result.summary.replace(" finished:", " returned after")
+        )
+    yield from finding_lines(finding for finding in result.findings if finding.code == result.verdict)
+    if result.metrics and result.verdict == "finished":
+        values = ", ".join(
+            f"{name} {value:.6g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in result.metrics.items()
+        )
+        yield from paragraph(f"Metrics of {result.checkpoint or 'an untrained model'}: {values}", 2)
+    if result.pipeline and result.verdict not in ("finished", "crashed"):
+        yield ""
+        rows = [
+            [
+                "  " * (stage.depth - 1) + "`- " * bool(stage.depth) + stage.label,
+                place(to_plain(stage.location)),
+                "<== here" * stage.is_culprit,
+            ]
+            for stage in result.pipeline
+        ]
+        yield from table(rows, "lll", header=["Input, last stage first", "", ""])
+    if len(result.calls) > 1:
+        yield ""
+        rows = [
+            [call.method, place(to_plain(call.location)), call.verdict, f"{call.steps:,}", f"{call.seconds:.1f} s"]
+            for call in result.calls
+        ]
+        yield from table(rows, "lllrr", header=["Call", "Line", "Verdict", "Steps", "Time"])
+    yield from finding_lines(finding for finding in result.findings if finding.code != result.verdict)

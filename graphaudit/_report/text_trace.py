@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+
+from graphaudit._model.live import TraceResult
+from graphaudit._model.units import format_bytes, format_seconds, plural
+from graphaudit._report.layout import heading, paragraph
+from graphaudit._report.text_findings import finding_lines
+
+_ENDINGS = {
+    "script": "until the script ended", "steps": "until --steps", "timeout": "until --timeout",
+    "interrupt": "until it was interrupted", "crash": "until the script crashed",
+}  # fmt: skip
+
+
+def summary(result: TraceResult) -> str:
+    parts = [f"Watched {plural(result.steps, 'step')}, {_ENDINGS[result.ended_by]}."]
+    if result.first_step_seconds and result.last_step_seconds:
+        parts.append(
+            f"A step took {format_seconds(result.first_step_seconds)} at the "
+            f"start and {format_seconds(result.last_step_seconds)} at the end."
+        )
+    if result.input_wait_share is not None:
+        parts.append(f"It waits for input {result.input_wait_share:.0%} of the time.")
+    if result.memory_bytes_per_step is None:
+        parts.append("That is too few steps to judge memory.")
+    else:
+        parts.append(f"After warm-up, memory changes by {format_bytes(result.memory_bytes_per_step)} a step.")
+    if result.not_watched:
+        parts.append(f"Not watched, since this TensorFlow has no hook for them: {', '.join(result.not_watched)}.")
+    return " ".join(parts)
+
+
+def lines(result: TraceResult) -> Iterator[str]:
+    yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
+    yield from paragraph(summary(result))
+    yield from finding_lines(result.findings)
+    if all(finding.severity == "info" for finding in result.findings):
+        yield ""
+        yield "No leak found in these steps."

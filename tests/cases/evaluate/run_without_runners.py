@@ -1,0 +1,18 @@
+"""Session.run on a queue whose runners have not been started blocks inside input_fn."""
+
+from common import csv_file, main, parse, tf
+
+
+def input_fn():
+    files = tf.train.string_input_producer([csv_file()], num_epochs=1)
+    _, line = tf.TextLineReader().read(files)
+    features, label = parse(line)
+    x, y = tf.train.batch([features["x"], label], 32, allow_smaller_final_batch=True)
+    with tf.Session() as sess:
+        sess.run(tf.local_variables_initializer())
+        print(sess.run(y))
+    return {"x": x}, y
+
+
+if __name__ == "__main__":
+    main(input_fn)

@@ -75,6 +75,17 @@ class Bench:
         print(f"  {label:<44}{cost.seconds:8.2f} s{cost.megabytes:8.0f} MB", flush=True)
         return cost
 
+    def output(self, command: list[object]) -> "subprocess.CompletedProcess[str]":
+        return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=ENVIRONMENT, check=False)
+
+    def figures(self, command: list[object]) -> dict[str, float]:
+        """What a script says that it measured, on lines of the form "figure NAME NUMBER"."""
+        done = self.output(command)
+        rows = [line.split() for line in (done.stdout + done.stderr).splitlines() if line.startswith("figure ")]
+        if not rows:
+            raise SystemExit(f"{' '.join(map(str, command))} failed: {done.stderr[-2000:]}")
+        return {name: float(number) for _, name, number in rows}
+
     def check(self, label: str, value: float, *, at_most: float | None = None, at_least: float | None = None) -> None:
         holds = (at_most is None or value <= at_most) and (at_least is None or value >= at_least)
         self.missed += not holds

@@ -61,7 +61,10 @@ def growth(readings: Sequence[Reading]) -> Growth | None:
     if len(lows) < _PARTS - 1:
         return None
     total = lows[-1].resident_bytes - lows[0].resident_bytes
-    is_steady = all(8 * (after.resident_bytes - before.resident_bytes) > total > 0 for before, after in pairwise(lows))
+    # At first a leak only fills memory that was freed earlier, so it is the end that counts.
+    is_steady = all(
+        8 * (after.resident_bytes - before.resident_bytes) > total > 0 for before, after in pairwise(lows[-3:])
+    )
     return Growth(total / (lows[-1].step - lows[0].step), total, is_steady)
 
 

@@ -6,12 +6,13 @@ import selectors
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import psutil
 
@@ -30,17 +31,17 @@ def describe_exit(code: int) -> str:
     return f"was killed by signal {-code}"
 
 
-def start_probe(
-    python: str, mode: str, request: Mapping[str, Any], **options: Any
-) -> tuple["subprocess.Popen[bytes]", socket.socket]:
-    """The process, and the channel that carries a line of JSON for each message."""
-    ours, theirs = socket.socketpair()
-    with theirs:
-        descriptors = (theirs.fileno(), *options.pop("pass_fds", ()))
-        process = subprocess.Popen([python, _PROBE, mode, str(theirs.fileno())], pass_fds=descriptors, **options)
-    with suppress(OSError):
-        ours.sendall(json.dumps(request).encode() + b"\n")
-    return process, ours
+def _encode(message: Mapping[str, Any]) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+def become_probe(python: str, mode: str, request: Mapping[str, Any]) -> NoReturn:
+    """With no process in between, streams, signals and the exit status are simply the script's own."""
+    with tempfile.TemporaryFile() as file:
+        file.write(_encode(request))
+        file.seek(0)
+        os.set_inheritable(file.fileno(), True)
+        os.execv(python, [python, _PROBE, mode, str(file.fileno())])
 
 
 class Child:
@@ -57,15 +58,17 @@ class Child:
         self._started = time.monotonic()
         self._events: deque[Event] = deque()
         self._partial = self._tail = b""
-        self.process, self._channel = start_probe(
-            python,
-            mode,
-            request,
-            env={**os.environ, "PYTHONUNBUFFERED": "1", **(environment or {}), _MARK: self._mark},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        self._channel, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                [python, _PROBE, mode, str(theirs.fileno())],
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, "PYTHONUNBUFFERED": "1", **(environment or {}), _MARK: self._mark},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self.send(request)
         assert self.process.stdout is not None
         self._output = self.process.stdout
         self._selector = selectors.DefaultSelector()
@@ -87,7 +90,7 @@ class Child:
 
     def send(self, message: Mapping[str, Any]) -> None:
         with suppress(OSError):
-            self._channel.sendall(json.dumps(message).encode() + b"\n")
+            self._channel.sendall(_encode(message))
 
     def next_event(self, timeout: float) -> Event | None:
         """None after `timeout` seconds. The last event is of type "exit"."""

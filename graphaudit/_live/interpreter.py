@@ -12,6 +12,14 @@ _CHECK = (
     "import sys; sys.path = [p for p in sys.path if p]; sys.version_info < (3, 6) and sys.exit(4)\n"
     "import importlib.util as u; s = u.find_spec('tensorflow'); sys.exit(0 if s and s.origin and s.loader else 3)"
 )
+# The folder that pip leaves beside the package tells its version without the seconds that an import takes.
+_VERSION = """
+import glob, importlib.util, os, re, sys
+sys.path = [p for p in sys.path if p]
+home = glob.escape(os.path.dirname(os.path.dirname(importlib.util.find_spec('tensorflow').origin)))
+found = set(re.findall(r'/tensorflow(?:_[cg]pu)?-([^/]*)[.]dist-info', ' '.join(glob.glob(home + '/tensorflow*-info'))))
+print(found.pop() if len(found) == 1 else __import__('tensorflow').__version__)
+"""
 _TOO_OLD = 4
 _CHECK_SECONDS = 60
 _ADVICE = "Pass --python with the interpreter, or the environment's folder, that you train with."
@@ -54,3 +62,18 @@ def find_interpreter(python: str | None) -> str:
         if python and status == _TOO_OLD:
             raise NoTensorFlowError(f"{candidate} is older than Python 3.6. {_ADVICE}")
     raise NoTensorFlowError(f"There is no TensorFlow in {' or '.join(dict.fromkeys(candidates))}. {_ADVICE}")
+
+
+def tensorflow_version(python: str) -> str:
+    done = subprocess.run(
+        [python, "-c", _VERSION],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode or not done.stdout.strip():
+        cause = (done.stderr.strip().splitlines() or ["no message"])[-1]
+        raise NoTensorFlowError(f"The TensorFlow in {python} cannot be imported ({cause}). {_ADVICE}")
+    return done.stdout.split()[-1]

@@ -19,6 +19,10 @@ class Channel:
     def is_forked(self) -> bool:
         return os.getpid() != self._owner
 
+    def close(self) -> None:
+        self._reader.close()
+        os.close(self._descriptor)
+
     def send(self, kind: str, **fields: Any) -> None:
         if self.is_forked:
             return

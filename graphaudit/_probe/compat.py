@@ -9,6 +9,16 @@ from typing import Any, Callable, List, Tuple
 from . import hooks
 
 
+class _LazyNumPy:
+    """The script must import it first: it may set how many threads NumPy uses."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib.import_module("numpy"), name)
+
+
+np: Any = _LazyNumPy()
+
+
 def v1() -> Any:
     """The TensorFlow 1 interface."""
     tensorflow = importlib.import_module("tensorflow")
@@ -72,6 +82,18 @@ EAGER_DATASET = _in("data.ops.dataset_ops", "DatasetV2.__init__")
 EAGER_ITERATOR = _in("data.ops.iterator_ops", "OwnedIterator.__init__ IteratorV2.__init__")
 EAGER_NEXT = _in("data.ops.iterator_ops", "OwnedIterator._next_internal IteratorV2._next_internal")
 
+MAKE_CONSTANT = _in("framework.constant_op", "_constant_impl")
+IS_CONSTANT = _in("framework.constant_op", "is_constant")
+CONSTANT_VALUE = _in("framework.tensor_util", "_ConstantValue")
+CAPTURE_BY_VALUE = _in("framework.function", "_FuncGraph._add_op_and_parents")
+SESSION_USES = SESSION_RUN + _in(
+    "client.session", "BaseSession.partial_run_setup BaseSession.make_callable BaseSession._make_callable_from_options"
+)
+CLUSTER = _in("training.server_lib", "Server.__init__")
+AS_GRAPH_DEF = _in("framework.ops", "Graph.as_graph_def")
+EXPORT_META_GRAPH = _in("training.saver", "export_meta_graph")
+ADD_META_GRAPH = _in("saved_model.builder_impl", "SavedModelBuilder.add_meta_graph _SavedModelBuilder.add_meta_graph")
+
 FILE_REMOVALS = _in(_FILES, "delete_file delete_file_v2 delete_recursively delete_recursively_v2")
 FILE_MOVES = _in(_FILES, "rename rename_v2")
 FILE_COPIES = _in(_FILES, "copy copy_v2")
@@ -93,6 +115,8 @@ WRITERS = {
 READERS = {
     "save_path": _in("training.saver", "Saver.restore") + _in(_OBJECTS, "TrackableSaver.restore"),
     "checkpoint_dir": _in(_STATE, "get_checkpoint_state"),
+    "checkpoint_prefix": _in(_STATE, "checkpoint_exists"),
+    "path": _in(_FILES, "file_exists_v2"),
     "ckpt_dir_or_file": _in("training.checkpoint_utils", "_get_checkpoint_filename"),
     "filepattern": _in("training.py_checkpoint_reader pywrap_tensorflow_internal", "NewCheckpointReader"),
     "filename": _in("framework.meta_graph", "read_meta_graph_file"),
@@ -160,4 +184,44 @@ def runs_functions_eagerly() -> bool:
     switch = sys.modules.get("tensorflow.python.eager.polymorphic_function.eager_function_run")
     return bool(
         getattr(switch or sys.modules.get("tensorflow.python.eager.def_function"), "RUN_FUNCTIONS_EAGERLY", False)
+    )
+
+
+def tensor_proto() -> Any:
+    return sys.modules["tensorflow.core.framework.tensor_pb2"].TensorProto
+
+
+def root_graph(graph: Any) -> Any:
+    """The graph that a session will run, around any functions; None if they are called eagerly."""
+    if not graph.building_function:
+        return graph
+    if sys.modules["tensorflow.python.framework.ops"].executing_eagerly_outside_functions():
+        return None
+    while graph is not None and graph.building_function:
+        graph = getattr(graph, "outer_graph", None) or getattr(graph, "_outer_graph", None)
+    return graph
+
+
+def allow_capture(function: Any, ops: List[Any]) -> None:
+    name = (
+        "_allowlisted_stateful_ops" if hasattr(function, "_allowlisted_stateful_ops") else "_whitelisted_stateful_ops"
+    )
+    setattr(function, name, [*getattr(function, name), *ops])
+
+
+def hide_ops_from_seeds(extra_ops: Callable[[Any], int]) -> None:
+    """TensorFlow 1 seeds each random op with the number of ops before it."""
+
+    def install(ops: Any) -> None:
+        last_id = getattr(ops.Graph, "_last_id", None)
+        if isinstance(last_id, property):
+            ops.Graph._last_id = property(lambda graph: last_id.__get__(graph) - extra_ops(graph))
+
+    hooks.when_imported("tensorflow.python.framework.ops", install)
+
+
+def only_logs_or_saves_graphs(filename: str) -> bool:
+    """Whether this file of TensorFlow serialises a graph only for a save, or for TensorBoard."""
+    return bool(
+        re.search(r"tensorflow\w*/python/(training|summary|estimator|framework/meta_graph|ops/summary)", filename)
     )

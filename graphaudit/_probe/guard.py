@@ -193,6 +193,14 @@ class Guard:
 
         return redirected
 
+    def _stat(self, original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
+        """A script may check on the save that it has just made."""
+        text = as_text(path)
+        if text and self.is_overlaid and _PART.fullmatch(os.path.basename(text)) and kwargs.get("dir_fd") is None:
+            with contextlib.suppress(OSError):
+                return original(self.mirror(text), *args, **kwargs)
+        return original(path, *args, **kwargs)
+
     def _open_descriptor(self, original: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:
         writes = flags & (os.O_WRONLY | os.O_RDWR) and kwargs.get("dir_fd") is None
         return original(self.to_open(path, "r+") if writes else path, flags, *args, **kwargs)
@@ -200,14 +208,14 @@ class Guard:
     def install(self) -> None:
         arounds = {
             "remove": self._remove, "unlink": self._remove, "truncate": self._remove, "rename": self._move,
-            "replace": self._move, "mkdir": self._make_folder, "open": self._open_descriptor,
+            "replace": self._move, "mkdir": self._make_folder, "open": self._open_descriptor, "stat": self._stat,
         }  # fmt: skip
         # Before Python 3.11, pathlib keeps references of its own.
         accessor = getattr(pathlib, "_NormalAccessor", None)
         for name, around in arounds.items():
             original = getattr(os, name)
             setattr(os, name, _Unbound(around, original))
-            for supported in (os.supports_dir_fd, os.supports_fd):
+            for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                 supported.update([getattr(os, name)] if original in supported else [])
             if accessor is not None and hasattr(accessor, name) and getattr(accessor, name) is not io.open:
                 setattr(accessor, name, getattr(os, name))

@@ -17,9 +17,8 @@ _STORABLE = frozenset(
     "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool string complex64 complex128 "  # noqa: SIM905
     "qint8 quint8 qint32".split()
 )
-_STORABLE_SINCE_V2 = ("uint32", "uint64")
 # Two numbers for each of the most dimensions that a tensor can have.
-_LONGEST_SHAPE = 512
+LONGEST_SHAPE = 512
 _LONG_SHAPE_ARGUMENTS = {("SplitV", 1)}
 _WORST_EXPANSION = 16
 
@@ -94,8 +93,7 @@ class Planner:
 
     def _obstacle(self, function: str | None, name: str, value: Value) -> str | None:
         tensor = value.tensor
-        is_v2 = self._topology.meta.meta_info_def.tensorflow_version.startswith("2")
-        if tensor.dtype not in _STORABLE and not (is_v2 and tensor.dtype in _STORABLE_SINCE_V2):
+        if tensor.dtype not in storable_dtypes(self._topology.meta.meta_info_def.tensorflow_version):
             return f"not every TensorFlow can keep {tensor.dtype} in a variable"
         if _may_be_shape(tensor) or (function is None and self._is_shape_argument(name)):
             return "it may be a shape, an axis or a count, which must be known while the graph is built"
@@ -152,8 +150,12 @@ class Planner:
         return VARIABLE, "", early
 
 
+def storable_dtypes(tensorflow_version: str) -> frozenset[str]:
+    return _STORABLE | {"uint32", "uint64"} if tensorflow_version.startswith("2") else _STORABLE
+
+
 def _may_be_shape(tensor: Tensor) -> bool:
     count = element_count(tensor.shape) or 0
     if tensor.dtype in ("int32", "int64"):
-        return count <= _LONGEST_SHAPE and len(tensor.shape or ()) <= 2
+        return count <= LONGEST_SHAPE and len(tensor.shape or ()) <= 2
     return count <= 1 and tensor.dtype != "string"

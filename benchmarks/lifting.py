@@ -1,0 +1,41 @@
+"""`run` at full size: scripts that die of the 2 GB limit without it. They need about 16 GB of memory."""
+
+import shutil
+
+from benchmarks.measure import HERE, Bench, graphaudit
+
+DEATHS = {
+    "nfm": "the NFM loop, which adds 200 MiB a save",
+    "embedding": "a 2.5 GB initial value",
+    "dataset": "a 2.5 GB dataset",
+}
+
+
+def run(bench: Bench) -> None:
+    folder = bench.scratch / "model"
+
+    def command(case: str, *, lifted: bool) -> list[object]:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        runner = graphaudit("run", "--python", bench.python) if lifted else [bench.python]
+        return [*runner, HERE / "scripts" / "too_large.py", folder, case]
+
+    for case, title in DEATHS.items():
+        bench.heading(title)
+        plain = bench.output(command(case, lifted=False))
+        print(f"  without run: {(plain.stderr.strip().splitlines() or [''])[-1][:90]}")
+        bench.check("it fails without run", plain.returncode != 0, at_least=1)
+        bench.check(
+            "KB in the last .meta under run", bench.figures(command(case, lifted=True))["meta"] / 1000, at_most=1000
+        )
+
+    bench.heading("cost of run, with a 1.3 MB embedding")
+    plain_runs, lifted_runs = (
+        [bench.figures(command("speed", lifted=lifted)) for _ in range(2)] for lifted in (False, True)
+    )
+    labels = {"step": "step that densifies the constant", "operand_step": "step that only reads it"}
+    for name, label in labels.items():
+        bench.check(f"{label}, ratio", min(one[name] for one in lifted_runs) / min(one[name] for one in plain_runs))
+    bench.check(
+        "seconds added to each save", min(one["save"] for one in lifted_runs) - min(one["save"] for one in plain_runs)
+    )

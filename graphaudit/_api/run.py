@@ -1,0 +1,45 @@
+"""Becomes the user's script. It has no public function, since it never returns."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from graphaudit._api.options import parse_size
+from graphaudit._api.target import script_target
+from graphaudit._live.child import become_probe
+from graphaudit._live.interpreter import find_interpreter, tensorflow_version
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._rewrite.plan import LONGEST_SHAPE, storable_dtypes
+
+_TESTED = ("1.15.", "2.15.")
+_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_ATTACH = f"import sys; sys.path.append({_PACKAGE_PARENT!r}); from graphaudit._rewrite.attach import main; main()"
+
+
+def run(
+    script: str | None = None, args: Sequence[str] = (), *, module: str | None = None, python: str | None, min_size: str
+) -> NoReturn:
+    request = {"target": script_target(script, args, module), "min_size": parse_size(min_size)}
+    _refuse_cluster()
+    interpreter = find_interpreter(python)
+    version = tensorflow_version(interpreter)
+    if not version.startswith(_TESTED):
+        raise GraphAuditError(
+            f"{interpreter} has TensorFlow {version}, and run is only tested with 1.15 and 2.15. "
+            "Pass one of those with --python, or train as usual and use `graphaudit rewrite` on the saves."
+        )
+    rules = {"dtypes": sorted(storable_dtypes(version)), "longest_shape": LONGEST_SHAPE}
+    become_probe(interpreter, "run", {**request, **rules, "core": [sys.executable, "-c", _ATTACH]})
+
+
+def _refuse_cluster() -> None:
+    try:
+        has_cluster = bool(json.loads(os.environ.get("TF_CONFIG") or "{}").get("cluster"))
+    except (ValueError, AttributeError):
+        has_cluster = False
+    if has_cluster:
+        raise GraphAuditError(
+            "TF_CONFIG describes a cluster, and run works on one machine only. Unset it, or train without run."
+        )

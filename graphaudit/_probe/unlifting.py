@@ -1,0 +1,50 @@
+"""Turns a GraphDef that was built under `run` back into the one that the script would have built."""
+
+from typing import Any, Callable, Set
+
+from .lifting import SCOPE, VALUE
+
+
+def _producer(name: str) -> str:
+    return name.lstrip("^").partition(":")[0]
+
+
+def restore_constants(graph_def: Any, fill: Callable[[Any, str], None]) -> None:
+    """`fill(node, key)` gives each Const its value."""
+    _restore(graph_def.node, fill, set())
+    for function in graph_def.library.function:
+        restored = _restore(
+            function.node_def,
+            fill,
+            {_producer(name) for name in [*function.ret.values(), *function.control_ret.values()]},
+        )
+
+        def renamed(name: str, restored: Set[str] = restored) -> str:
+            return name.replace(":value:", ":output:") if _producer(name) in restored else name
+
+        for node in function.node_def:
+            node.input[:] = [renamed(name) for name in node.input]
+        for key in list(function.ret):
+            function.ret[key] = renamed(function.ret[key])
+
+
+def _restore(nodes: Any, fill: Callable[[Any, str], None], needed: Set[str]) -> Set[str]:
+    own = {node.name: node for node in nodes if SCOPE in node.name}
+    restored = set()
+    for node in nodes:
+        if VALUE in node.attr:
+            key = node.attr[VALUE].s.decode()
+            del node.attr[VALUE]
+            # The handle took the control inputs that the Const would have had, as in a loop.
+            controls = [*own[_producer(node.input[0])].input, *node.input[1:]]
+            node.op, node.device, node.input[:] = "Const", "", controls
+            fill(node, key)
+            restored.add(node.name)
+        if node.name not in own:
+            needed.update(map(_producer, node.input))
+    # The description of a loop or a cond lists every op in it, so a handle there has to stay.
+    for position in reversed(range(len(nodes))):
+        node = nodes[position]
+        if node.name in own and node.name not in needed and not (node.op == "VarHandleOp" and node.input):
+            del nodes[position]
+    return restored

@@ -1,0 +1,159 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import graphaudit
+from tests.support.environments import CASES
+from tests.support.helpers import cli
+
+SAVING = CASES / "scripts" / "saving.py"
+tested = pytest.mark.versions("1.15", "2.15")
+on_one_version = pytest.mark.versions("1.15")
+
+
+def run(tensorflow, script, *arguments, **options):
+    done = cli("run", "--python", tensorflow.python, script, *arguments, **options)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done
+
+
+def losses(output):
+    return [word for word in output.split() if "0x" in word]
+
+
+@tested
+@pytest.mark.parametrize("case", ["nfm", "estimator"])
+def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path, case):
+    script, plain, lifted = (
+        CASES / "rewrite" / f"{case}.py",
+        tmp_path / "plain" / case,
+        tmp_path / "variable" / "run" / case,
+    )
+    expected, done = tensorflow.run(script, plain), run(tensorflow, script, lifted)
+    assert losses(done.stdout) == losses(expected) != []
+    assert f"{case}.py:" in done.stderr.partition("graphaudit: kept")[2]
+    assert graphaudit.size(plain).file_bytes >= 10 * graphaudit.size(lifted).file_bytes
+    problems = json.loads(tensorflow.run("use_rewritten.py", plain.parent, tmp_path / "variable"))
+    assert problems == {f"run/{case}": None}
+    for export in lifted.glob("export/*"):
+        assert graphaudit.size(export).file_bytes < 100_000
+    assert losses(tensorflow.run(script, lifted)) == losses(run(tensorflow, script, plain).stdout)
+
+
+@tested
+def test_the_awkward_cases(tensorflow, awkward, tmp_path):
+    for script in ("hard_cases", "more_cases"):
+        run(tensorflow, CASES / "rewrite" / f"{script}.py", tmp_path / "run")
+    for case in (tmp_path / "run").iterdir():
+        if case.name == "saved_model":
+            shutil.move(case / "export", tmp_path / "export")
+            shutil.rmtree(case)
+            shutil.move(tmp_path / "export", case)
+        elif case.name == "frozen":
+            assert graphaudit.diff(awkward / "frozen", case).constant_bytes_delta == 0
+            shutil.rmtree(case)
+        elif case.name not in ("init_with_moving_average", "init_and_operand", "init_computed"):
+            assert graphaudit.size(case).constants[0].stored_bytes < 65536 or case.name == "every_dtype", case.name
+    problems = json.loads(tensorflow.run("use_rewritten.py", awkward, tmp_path))
+    assert len(problems) == 32
+    assert not any(problems.values()), "\n".join(f"{name}: {text}" for name, text in problems.items() if text)
+
+
+@tested
+def test_old_saves_are_cleaned_up_and_every_form_loads(tensorflow, tmp_path):
+    done = run(tensorflow, SAVING, tmp_path / "run", "many")
+    assert done.stdout.splitlines()[0] == tensorflow.run(SAVING, tmp_path / "plain", "many").splitlines()[0]
+    assert {name.partition(".")[0] for name in os.listdir(tmp_path / "run")} == {
+        "checkpoint",
+        "frozen",
+        "model-2",
+        "model-3",
+    }
+    models = ["model-2.meta,model-2", "model-2.meta,model-3", "frozen.pb"]
+    assert tensorflow.run("fetch_total.py", *models, cwd=tmp_path / "run").split() == [
+        "32700",
+        "4",
+        "32700",
+        "5",
+        "32700",
+        "5",
+    ]
+
+
+@on_one_version
+def test_a_kill_at_any_point_of_a_save_leaves_one_that_restores(tensorflow, tmp_path):
+    """The core is made to kill the script, and itself, before each rename of the second save in turn."""
+    (tmp_path / "hook").mkdir()
+    (tmp_path / "hook" / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if sys.argv == ['-c'] and os.path.exists(os.environ['FOLDER'] + '/checkpoint'):\n"
+        "    replace, turns = os.replace, iter(range(int(os.environ['TURN'])))\n"
+        "    def dying(*paths):\n"
+        "        if next(turns, None) is None:\n"
+        "            os.kill(os.getppid(), 9); os.kill(os.getpid(), 9)\n"
+        "        replace(*paths)\n"
+        "    os.replace = dying\n"
+    )
+    models = []
+    for turn in range(5):
+        folder = tmp_path / str(turn)
+        environment = {**os.environ, "TURN": str(turn), "FOLDER": str(folder)}
+        environment["PYTHONPATH"] += f"{os.pathsep}{tmp_path / 'hook'}"
+        assert cli("run", "--python", tensorflow.python, SAVING, folder, "again", 2, env=environment).returncode == -9
+        models.append(f"{folder}/model.meta,{folder}/model")
+    assert tensorflow.run("fetch_total.py", *models).splitlines() == ["32700 2"] * 4 + ["32700 3"]
+
+
+@on_one_version
+def test_arguments_streams_signals_and_status_pass_through(tensorflow, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "graphaudit",
+        "run",
+        "--python",
+        tensorflow.python,
+        SAVING,
+        tmp_path,
+        "streams",
+        "--help",
+        "-m",
+    ]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    ) as script:
+        script.stdin.write("typed\n")
+        script.stdin.flush()
+        script.stdout.readline()
+        assert script.stdout.readline() == "['--help', '-m'] typed\n"
+        script.send_signal(signal.SIGTERM)
+        assert script.wait() == 7
+    failed = cli("run", "--python", tensorflow.python, SAVING, tmp_path, "fail")
+    traceback = failed.stderr.rpartition("Traceback")[2]
+    assert (failed.returncode, "the script's own error" in traceback, "_probe" in traceback) == (1, True, False)
+
+
+@pytest.mark.versions("1.6", "newest")
+def test_an_untested_version_is_refused_before_the_script_starts(tensorflow, tmp_path):
+    done = cli("run", "--python", tensorflow.python, SAVING, tmp_path, "many")
+    assert (done.returncode, done.stdout, "1.15 and 2.15" in done.stderr) == (2, "", True)
+
+
+def test_a_cluster_is_refused(tmp_path):
+    done = cli("run", SAVING, env={**os.environ, "TF_CONFIG": '{"cluster": {"ps": ["localhost:1"]}}'})
+    assert (done.returncode, "cluster" in done.stderr) == (2, True)
+
+
+@pytest.mark.versions("2.15")
+def test_a_constant_that_cannot_be_lifted_is_named(tensorflow, tmp_path):
+    script = tmp_path / "eager.py"
+    script.write_text(
+        "import numpy, tensorflow as tf\nprint(int(tf.function(lambda: tf.reduce_sum(numpy.ones(50000)))()))\n"
+    )
+    done = run(tensorflow, script)
+    assert (done.stdout, "eager.py:2 was left in the graph" in done.stderr) == ("50000\n", True)

@@ -64,5 +64,11 @@ def small_nodes(path: Path, count: int) -> None:
     write_save(path, nodes)
 
 
+def tree(path: Path, folders: int) -> None:
+    """Model folders that each hold a leak."""
+    for number in range(folders):
+        shutil.copytree(SAMPLE.parents[1] / "nfm_leak", path / f"team_{number % 10}" / f"run_{number}")
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]](Path(sys.argv[2]), *map(int, sys.argv[3:]))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.errors import FileError
-from graphaudit._model.result import Finding, Severity
+from graphaudit._model.result import Finding, Severity, rank
 from graphaudit._model.units import format_bytes, plural
 
 _LISTED = 10
@@ -69,3 +69,14 @@ def graph_copies(copies: dict[str, int]) -> Finding:
             "files": [{"path": path, "bytes": size} for path, size in copies.items()][:_LISTED],
         },
     )
+
+
+def all_damaged(findings: Sequence[Finding]) -> Finding:
+    """One finding for a folder in which nothing can be read."""
+    first = max(findings, key=lambda finding: rank(finding.severity))
+    message = f"{first.message} Nor can {plural(len(findings) - 1, 'other file')} here be read."
+    evidence = {
+        **first.evidence,
+        "others": [finding.evidence for finding in findings if finding is not first][:_LISTED],
+    }
+    return Finding(first.code, first.severity, message, first.fix, evidence)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from graphaudit._analysis import ops
 from graphaudit._analysis.causes import CauseTally
-from graphaudit._analysis.compare import NodeChanges, compare_functions, compare_nodes, compare_variables
+from graphaudit._analysis.compare import NodeChanges, compare_functions, compare_variables
 from graphaudit._analysis.groups import ScopeTally
 from graphaudit._analysis.outline import is_repetition
 from graphaudit._analysis.run import growth_finding
@@ -22,6 +22,7 @@ def compare_saves(
     paths: tuple[str, str],
     graphs: tuple[Graph | None, Graph | None],
     checkpoints: tuple[Checkpoint | None, Checkpoint | None],
+    changes: NodeChanges | None,
     findings: list[Finding],
 ) -> DiffResult:
     variables = compare_variables(checkpoints[0], checkpoints[1]) if checkpoints[0] and checkpoints[1] else None
@@ -29,9 +30,9 @@ def compare_saves(
         worst_first(findings), *paths, None, None, None, None, None, None, {}, (), (), Changes(), Changes(), variables
     )
     old, new = graphs
-    if old is None or new is None:
+    if old is None or new is None or changes is None:
         return unknown
-    changes, functions = compare_nodes(old, new), compare_functions(old, new)
+    functions = compare_functions(old, new)
     relation = _relation(old, new, changes, functions)
     tally = CauseTally()
     if relation == "extends":

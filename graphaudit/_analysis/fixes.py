@@ -83,7 +83,7 @@ def for_roles(roles: Iterable[str]) -> str:
 
 def repair(path: str) -> str:
     """A last line for a fix, if `rewrite` takes this kind of file."""
-    if not path.endswith(".meta"):
+    if not path.endswith(".meta") or "://" in path:
         return ""
     folder = os.path.dirname(path)
     arguments = (folder, folder + "-small") if folder.strip("./") else (".", "../small")

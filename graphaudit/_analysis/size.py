@@ -5,11 +5,15 @@ from collections.abc import Sequence
 
 from graphaudit._analysis import constants, single
 from graphaudit._analysis.groups import group_bytes
+from graphaudit._analysis.retained import retained
 from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import Graph
 from graphaudit._model.reports import SizeResult, VariableInfo
 from graphaudit._model.result import Finding, worst_first
 from graphaudit._model.units import GRAPH_LIMIT
+
+# Past this, retained bytes take longer than all the rest.
+_QUICK_NODES = 20_000
 
 
 def variable_bytes(checkpoint: Checkpoint | None) -> int | None:
@@ -18,7 +22,7 @@ def variable_bytes(checkpoint: Checkpoint | None) -> int | None:
 
 def measure(
     path: str, graph: Graph | None, checkpoint: Checkpoint | None, findings: list[Finding],
-    *, by: Sequence[str], depth: int, top: int | None,
+    *, by: Sequence[str], depth: int, top: int | None, always_retained: bool,
 ) -> SizeResult:  # fmt: skip
     variables = sorted(checkpoint.variables if checkpoint else (), key=lambda variable: -(variable.bytes or 0))
     if graph and graph.meta_graphs > 1:
@@ -42,6 +46,9 @@ def measure(
         function_nodes=graph and graph.function_nodes(),
         ops=dict(Counter(graph.nodes.ops).most_common()) if graph else {},
         groups={grouping: group_bytes(graph, grouping, depth, top) for grouping in by} if graph else {},
+        retained=retained(graph.nodes, depth, top)
+        if graph and (always_retained or len(graph.nodes) <= _QUICK_NODES)
+        else None,
         constant_bytes=graph and graph.constant_bytes(),
         constants=tuple(constants.largest(graph, top)) if graph else (),
         variable_bytes=variable_bytes(checkpoint),

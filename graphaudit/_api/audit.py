@@ -1,5 +1,7 @@
 import os
 import re
+import sys
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -108,8 +110,11 @@ def _audit_all(folders: list[ModelFolder], jobs: int) -> Iterator[AuditResult]:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    # Forking is unsafe in a caller that has threads, as any that has imported TensorFlow does.
-    with ProcessPoolExecutor(min(jobs, len(folders)), multiprocessing.get_context("spawn")) as pool:
+    # Forking needs no `if __name__ == "__main__"` in the caller, but is only safe without threads.
+    may_fork = sys.platform == "linux" and threading.active_count() == 1 and "tensorflow" not in sys.modules
+    with ProcessPoolExecutor(
+        min(jobs, len(folders)), multiprocessing.get_context("fork" if may_fork else "spawn")
+    ) as pool:
         chunk = max(1, min(8, len(folders) // (8 * jobs)))
         for size, result in zip(sizes, pool.map(audit_folder, folders, chunksize=chunk), strict=True):
             progress.advance(size)

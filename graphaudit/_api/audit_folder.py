@@ -59,6 +59,8 @@ class _FolderAudit:
         copies = {path: size for path in self._folder.side_files if (size := self._graph_bytes_in(path))}
         if copies and any(finding.code in _CONSTANT_CODES for finding in findings):
             findings.append(completeness.graph_copies(copies))
+        if not series and len(self._findings) > 1:
+            findings, self._findings = [], [completeness.all_damaged(self._findings)]
         located = [
             replace(finding, evidence={**finding.evidence, "folder": self._folder.path or "."})
             for finding in findings + self._findings

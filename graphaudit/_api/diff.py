@@ -1,23 +1,36 @@
 import os
 
+from graphaudit._analysis.compare import compare_nodes
 from graphaudit._analysis.diff import compare_saves
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.picture import Picture
 from graphaudit._model.reports import DiffResult
 
 
 def diff(old: PathLike, new: PathLike) -> DiffResult:
     """Compares two saves, and says whether `new` only extends `old`, as after a leak."""
+    return diff_with_picture(old, new, draw=False)[0]
+
+
+def diff_with_picture(old: PathLike, new: PathLike, *, draw: bool) -> tuple[DiffResult, Picture | None]:
     before, after = load(os.fspath(old), checksums=True), load(os.fspath(new), checksums=True)
     if not (before.graph and after.graph) and not (before.checkpoint and after.checkpoint):
         raise GraphAuditError(
             f"{before.path} and {after.path} cannot be compared: one has only a graph and the other only weights. "
             "Give two graphs, or two checkpoints."
         )
-    return compare_saves(
+    changes = compare_nodes(before.graph, after.graph) if before.graph and after.graph else None
+    result = compare_saves(
         (before.path, after.path),
         (before.graph, after.graph),
         (before.checkpoint, after.checkpoint),
+        changes,
         before.findings + after.findings,
     )
+    if not draw or after.graph is None or changes is None:
+        return result, None
+    from graphaudit._analysis.picture import draw_graph
+
+    return result, draw_graph(after.graph, before.graph, changes)

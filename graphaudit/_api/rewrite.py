@@ -3,7 +3,8 @@ from collections.abc import Iterator
 
 from graphaudit._analysis import constants, fixes
 from graphaudit._api.options import PathLike, optional_path, parse_size, positive_seconds
-from graphaudit._model.errors import GraphAuditError
+from graphaudit._formats import storage
+from graphaudit._model.errors import FileError, GraphAuditError
 from graphaudit._model.result import Finding, worst_first
 from graphaudit._model.rewriting import ConstantAction, RewriteResult, RewrittenSave
 from graphaudit._model.units import LARGE_CONSTANT, format_bytes, plural
@@ -37,6 +38,8 @@ def rewrite(
     source, destination, interpreter = os.fspath(src), os.fspath(dst), optional_path(python)
     options = Options(to == "placeholder", parse_size(min_size), include_functions)
     positive_seconds(timeout)
+    if url := next(filter(storage.is_url, (source, destination)), None):
+        raise FileError(url, "rewrite works on local folders only", "Copy the model to this machine first.")
     selection = select(source)
     check_destination(destination, selection.folder)
     verification, detail, written = "skipped", "", False

@@ -5,22 +5,42 @@ from graphaudit._analysis.size import measure
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.picture import Picture
 from graphaudit._model.reports import SizeResult
 
 
-def size(path: PathLike, *, by: str | None = None, depth: int = 1, top: int = 20) -> SizeResult:
+def size(path: PathLike, *, by: str | None = None, depth: int = 1, top: int = 20, retained: bool = False) -> SizeResult:
     """Says where the bytes of one save go.
 
     `path` is a folder, a checkpoint prefix or any file of a save. `by` is "scope", "op" or
     "device"; by default the result has the first two. Scopes are cut `depth` levels deep. Lists of
-    groups and constants keep their `top` largest entries, or all of them for 0.
+    groups and constants keep their `top` largest entries, or all of them for 0. `retained` gives
+    retained bytes even for a graph of over 20,000 ops.
     """
+    return size_with_picture(path, by=by, depth=depth, top=top, retained=retained, draw=False)[0]
+
+
+def size_with_picture(
+    path: PathLike, *, by: str | None, depth: int, top: int, retained: bool, draw: bool
+) -> tuple[SizeResult, Picture | None]:
     if by not in (None, *GROUPINGS):
         raise GraphAuditError(f"Cannot group by {by!r}. Choose from {', '.join(GROUPINGS)}.")
     if depth < 1 or top < 0:
         raise GraphAuditError("depth must be 1 or more, and top 0 or more.")
     loaded = load(os.fspath(path))
     groupings = (by,) if by else ("scope", "op")
-    return measure(
-        loaded.path, loaded.graph, loaded.checkpoint, loaded.findings, by=groupings, depth=depth, top=top or None
+    result = measure(
+        loaded.path,
+        loaded.graph,
+        loaded.checkpoint,
+        loaded.findings,
+        by=groupings,
+        depth=depth,
+        top=top or None,
+        always_retained=retained,
     )
+    if not draw or loaded.graph is None:
+        return result, None
+    from graphaudit._analysis.picture import draw_graph
+
+    return result, draw_graph(loaded.graph)

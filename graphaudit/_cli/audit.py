@@ -9,11 +9,11 @@ from graphaudit._cli.output import Output, output_options, report
 @click.command("audit", short_help="Say which graphs grow from save to save, why, and until when.")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option("--jobs", metavar="N", type=click.IntRange(min=1), default=1, help="Audit N folders at a time.")
-@output_options()
+@output_options("html")
 def command(paths: tuple[str, ...], jobs: int, **output: Any) -> None:
     """Say which graphs grow from save to save, why, and when saving will fail.
 
-    PATH is a model folder, a tree of them, a checkpoint prefix or any file of a save.
+    PATH is a model folder, a tree of them, a checkpoint prefix or any file of a save. It may be a URL such as s3://bucket/runs.
 
     \b
     Example:

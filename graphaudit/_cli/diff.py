@@ -2,14 +2,13 @@ from typing import Any
 
 import click
 
-import graphaudit
-from graphaudit._cli.output import Output, output_options, report
+from graphaudit._cli.output import Output, output_options, report_with_picture
 
 
 @click.command("diff", short_help="Compare two saves.")
 @click.argument("old", type=click.Path(readable=False))
 @click.argument("new", type=click.Path(readable=False))
-@output_options()
+@output_options("html", "dot", "svg")
 def command(old: str, new: str, **output: Any) -> None:
     """Compare two saves, and say whether NEW only extends OLD, as after a leak.
 
@@ -19,4 +18,6 @@ def command(old: str, new: str, **output: Any) -> None:
     Example:
       graphaudit diff runs/my_model/model.ckpt-1000 runs/my_model/model.ckpt-2000
     """
-    report(lambda: graphaudit.diff(old, new), Output(**output))
+    from graphaudit._api.diff import diff_with_picture
+
+    report_with_picture(lambda draw: diff_with_picture(old, new, draw=draw), Output(**output))

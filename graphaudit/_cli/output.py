@@ -3,18 +3,21 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
 from graphaudit._cli.progress import showing_progress
 from graphaudit._model.errors import FileError
 from graphaudit._model.result import Result, Severity, rank
-from graphaudit._report.render import render
+from graphaudit._report.render import DRAWN_FORMATS, render
+
+if TYPE_CHECKING:
+    from graphaudit._model.picture import Picture
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Outcome = TypeVar("Outcome", bound=Result)
-_SUFFIXES = {".json": "json", ".txt": "text"}
+_SUFFIXES = {".json": "json", ".html": "html", ".htm": "html", ".dot": "dot", ".gv": "dot", ".svg": "svg"}
 
 
 class Output(NamedTuple):
@@ -53,12 +56,21 @@ def take_output(options: dict[str, Any]) -> Output:
 
 def report(work: Callable[[], Outcome], output: Output, failed: Callable[[Outcome], bool] = lambda _: False) -> None:
     """Does the work, prints its result and exits."""
+    report_with_picture(lambda _: (work(), None), output, failed)
+
+
+def report_with_picture(
+    work: Callable[[bool], "tuple[Outcome, Picture | None]"],
+    output: Output,
+    failed: Callable[[Outcome], bool] = lambda _: False,
+) -> None:
+    """`work` is told whether the format needs a picture."""
+    format_name = _format(output)
     if output.file:
         _check_destination(output.file)
     with showing_progress():
-        result = work()
-    suffix = os.path.splitext(output.file or "")[1].lower()
-    text = render(result, output.format or _SUFFIXES.get(suffix, "text"))
+        result, picture = work(format_name in DRAWN_FORMATS)
+        text = render(result, format_name, picture)
     if output.file:
         _write(output.file, click.unstyle(text))
     else:
@@ -66,6 +78,21 @@ def report(work: Callable[[], Outcome], output: Output, failed: Callable[[Outcom
     threshold = output.fail_on
     reached = threshold is not None and any(rank(finding.severity) >= rank(threshold) for finding in result.findings)
     sys.exit(1 if reached or failed(result) else 0)
+
+
+def _format(output: Output) -> str:
+    chosen = output.format or _SUFFIXES.get(os.path.splitext(output.file or "")[1].lower(), "text")
+    command = click.get_current_context().command
+    offered = next(
+        option.type.choices
+        for option in command.params
+        if option.name == "format" and isinstance(option.type, click.Choice)
+    )
+    if chosen not in offered:
+        raise FileError(
+            str(output.file), f"{command.name} has no {chosen} format", f"Choose from {', '.join(offered)}."
+        )
+    return chosen
 
 
 def _check_destination(path: str) -> None:

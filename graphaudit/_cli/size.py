@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-import graphaudit
-from graphaudit._cli.output import Output, output_options, report
+from graphaudit._cli.output import output_options, report_with_picture, take_output
 
 
 @click.command("size", short_help="Show where the bytes of one save go.")
@@ -15,10 +14,11 @@ from graphaudit._cli.output import Output, output_options, report
     "--depth", metavar="N", type=click.IntRange(min=1), default=1, help="Cut scopes N levels deep. Default: 1."
 )
 @click.option(
-    "--top", metavar="N", type=click.IntRange(min=0), default=20, help="List the N largest; 0 for all. Default: 20."
+    "--top", metavar="N", type=click.IntRange(min=0), help="List the N largest; 0 for all. Default: 20, or 200 in HTML."
 )
-@output_options()
-def command(path: str, by: str | None, depth: int, top: int, **output: Any) -> None:
+@click.option("--retained", is_flag=True, help="Give retained bytes even for a graph of over 20,000 ops.")
+@output_options("html", "dot", "svg")
+def command(path: str, top: int | None, **options: Any) -> None:
     """Show where the bytes of one save go: sections, scopes, ops, constants and variables.
 
     PATH is a checkpoint prefix, any file of a save, or a folder, which stands for its latest save.
@@ -27,4 +27,10 @@ def command(path: str, by: str | None, depth: int, top: int, **output: Any) -> N
     Example:
       graphaudit size runs/my_model/model.ckpt-2000 --by scope --depth 2
     """
-    report(lambda: graphaudit.size(path, by=by, depth=depth, top=top), Output(**output))
+    from graphaudit._api.size import size_with_picture
+
+    output = take_output(options)
+    report_with_picture(
+        lambda draw: size_with_picture(path, top=(200 if draw else 20) if top is None else top, draw=draw, **options),
+        output,
+    )

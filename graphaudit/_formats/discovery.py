@@ -114,7 +114,9 @@ def walk_tree(root: str) -> Iterator[ModelFolder | FileError]:
             entries = storage.list_folder(path)
             folder = read_folder(path, entries)
         except FileError as error:
-            yield error
+            # A running job removes its temporary folders.
+            if not isinstance(error, MissingFileError):
+                yield error
             continue
         kinds = {save.kind for save in folder.saves}
         # The events in eval/ belong to the saves above them.

@@ -2,12 +2,16 @@
 
 import io
 import os
+import posixpath
+import re
 import stat
-from typing import BinaryIO, NamedTuple
+from importlib import import_module
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError
 from graphaudit._model.progress import listener
 
+_URL = re.compile(r"[a-zA-Z][\w+.:-]+://")
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -97,44 +101,67 @@ class Source:
         return DamagedFileError(self.path, "it shrank while it was being read", "Try again when it has been written.")
 
 
+def is_url(path: str) -> bool:
+    return _URL.match(path) is not None
+
+
+def _remote() -> Any:
+    return import_module("graphaudit._formats.remote")
+
+
 def _open(path: str) -> BinaryIO:
+    if is_url(path):
+        return cast("BinaryIO", _remote().RemoteFile(path))
     # Opening a named pipe would wait for ever.
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise FileError(path, "not a regular file", "Give the path of a saved file.")
     return open(path, "rb", buffering=0)
 
 
+def _info(path: str) -> tuple[bool, int] | None:
+    """Whether it is a folder, and its size; None if it is not there."""
+    if is_url(path):
+        return cast("tuple[bool, int] | None", _remote().info(path))
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return stat.S_ISDIR(status.st_mode), status.st_size
+
+
 def is_folder(path: str) -> bool:
-    return os.path.isdir(path)
+    return (_info(path) or (False, 0))[0]
 
 
 def is_file(path: str) -> bool:
-    return os.path.exists(path) and not os.path.isdir(path)
+    return not (_info(path) or (True, 0))[0]
 
 
 def file_size(path: str) -> int | None:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return None
+    return (_info(path) or (False, None))[1]
 
 
 def list_folder(path: str) -> list[Entry]:
+    if is_url(path):
+        return sorted(map(Entry._make, _remote().listing(path)))
     try:
-        with os.scandir(path or ".") as listing:
-            return sorted(Entry(item.name, is_folder(item.path), file_size(item.path) or 0) for item in listing)
+        return sorted(Entry(name, *(_info(join(path, name)) or (False, 0))) for name in os.listdir(path or "."))
     except OSError as error:
         raise file_error(path, error) from None
 
 
 def identity(path: str) -> str:
     """The same for every path that leads to one folder, so that symbolic links cannot make a loop."""
-    return os.path.realpath(path)
+    return path.rstrip("/") if is_url(path) else os.path.realpath(path)
 
 
-def join(folder: str, *names: str) -> str:
-    return os.path.join(folder, *names)
+def join(folder: str, name: str) -> str:
+    return posixpath.join(folder, name) if is_url(folder) else os.path.join(folder, name)
 
 
 def split(path: str) -> tuple[str, str]:
-    return os.path.split(path.rstrip("/" + os.sep) or path)
+    if not is_url(path):
+        return os.path.split(path.rstrip("/" + os.sep) or path)
+    scheme, _, rest = path.partition("://")
+    parent, name = posixpath.split(rest.rstrip("/"))
+    return f"{scheme}://{parent}", name

@@ -65,6 +65,7 @@ class SizeResult(Result):
     function_nodes: int | None
     ops: Mapping[str, int]
     groups: Mapping[str, tuple[Group, ...]]
+    retained: Mapping[str, tuple[Group, ...]] | None
     constant_bytes: int | None
     constants: tuple[ConstantInfo, ...]
     variable_bytes: int | None

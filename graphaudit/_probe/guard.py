@@ -161,7 +161,13 @@ class Guard:
     def to_open(self, path: Any, mode: str) -> Any:
         """Writing to a part of a checkpoint goes to a copy, which later reading then finds."""
         text = as_text(path)
-        if text is None or not is_part(text) or self.is_scratch(text):
+        if text is None:
+            return path
+        # A real run would have made this folder with its first save.
+        folder = os.path.dirname(text) or "."
+        if not is_remote(text) and not os.path.isdir(folder) and os.path.isdir(self.mirror(folder)):
+            return self.mirror(text)
+        if not is_part(text) or self.is_scratch(text):
             return path
         mirrored = self.mirror(text)
         is_reading = set(mode).isdisjoint("wax+")

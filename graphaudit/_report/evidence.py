@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from graphaudit._model.dtypes import describe_type
@@ -101,4 +102,12 @@ def exhibits(finding: Finding) -> Iterator[Exhibit]:
     if sites := evidence.get("sites"):
         yield _sites(sites, evidence["count"])
     if files := evidence.get("files"):
-        yield Exhibit("Where", "", [[file["path"], format_bytes(file["bytes"])] for file in files], "lr")
+        yield Exhibit(
+            "Where", "", [[os.path.basename(file["path"]), format_bytes(file["bytes"])] for file in files], "lr"
+        )
+
+
+def fix_parts(fix: str) -> Iterator[tuple[bool, list[str]]]:
+    """Each run of lines of a fix, and whether it is code."""
+    for is_code, lines in groupby(fix.splitlines(), lambda line: line.startswith("  ")):
+        yield is_code, [line.removeprefix("  ") for line in lines]

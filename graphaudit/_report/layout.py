@@ -41,14 +41,14 @@ def paragraph(text: str, indent: int = 0, first_indent: int | None = None) -> li
     )  # fmt: skip
 
 
-def _shorten(text: str) -> str:
-    half = (_LONGEST_CELL - 3) // 2
-    return text if len(text) <= _LONGEST_CELL else f"{text[:half]}...{text[-half:]}"
+def shorten(text: str, length: int = _LONGEST_CELL) -> str:
+    half = (length - 3) // 2
+    return text if len(text) <= length else f"{text[:half]}...{text[-half:]}"
 
 
 def table(rows: Iterable[Sequence[str]], align: str, indent: int = 2, header: Sequence[str] = ()) -> list[str]:
     """`align` has an "l" or an "r" for each column."""
-    cleaned = [[_shorten(printable(cell)) for cell in row] for row in ([header, *rows] if header else rows)]
+    cleaned = [[shorten(printable(cell)) for cell in row] for row in ([header, *rows] if header else rows)]
     widths = [max(map(_cells, column)) for column in zip(*cleaned, strict=True)]
     lines = []
     for row in cleaned:

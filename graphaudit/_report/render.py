@@ -1,14 +1,29 @@
 """Picks the renderer for a result and a format."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from graphaudit._model.result import Result
 
+if TYPE_CHECKING:
+    from graphaudit._model.picture import Picture
 
-def render(result: Result, format_name: str) -> str:
+DRAWN_FORMATS = ("html", "dot", "svg")
+
+
+def render(result: Result, format_name: str, picture: "Picture | None" = None) -> str:
     if format_name == "json":
         import json
 
         return json.dumps(result.to_dict(), indent=2)
+    if format_name == "html":
+        from graphaudit._report.html import page
+
+        # As ASCII, the page survives being piped through a terminal of any encoding.
+        return page(result, picture).encode("ascii", "xmlcharrefreplace").decode()
+    if format_name in DRAWN_FORMATS:
+        from graphaudit._report.dot import draw
+
+        return draw(picture, format_name, is_diff=result.command == "diff")
     lines = import_module(f"graphaudit._report.text_{result.command.replace('-', '_')}").lines(result)
     return "\n".join(line.rstrip() for line in lines).strip("\n")

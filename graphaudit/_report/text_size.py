@@ -8,7 +8,7 @@ from graphaudit._report.evidence import constant_name, constant_use
 from graphaudit._report.layout import heading, paragraph, table
 from graphaudit._report.text_findings import finding_lines
 
-_VARIABLES_SHOWN = 10
+_VARIABLES_SHOWN, _RETAINED_SHOWN = 10, 5
 _SMALL_CONSTANT = 1024
 
 
@@ -46,6 +46,13 @@ def lines(result: SizeResult) -> Iterator[str]:
                 for group in groups
             ]
             yield from table(rows, "lrrr", header=[by.capitalize(), "Size", "Share", "Ops"])
+        for kind, groups in (result.retained or {}).items():
+            yield ""
+            rows = [
+                [group.name, format_bytes(group.bytes), share(group.bytes / total), f"{group.nodes:,}"]
+                for group in groups[:_RETAINED_SHOWN]
+            ]
+            yield from table(rows, "lrrr", header=[f"Exists only for the {kind[:-1]}", "Retained", "Share", "Ops"])
     yield from _constants(result)
     yield from _variables(result)
 

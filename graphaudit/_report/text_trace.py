@@ -29,10 +29,13 @@ def summary(result: TraceResult) -> str:
     return " ".join(parts)
 
 
+def conclusion(result: TraceResult) -> str:
+    return "No leak found in these steps." if all(finding.severity == "info" for finding in result.findings) else ""
+
+
 def lines(result: TraceResult) -> Iterator[str]:
     yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
     yield from paragraph(summary(result))
     yield from finding_lines(result.findings)
-    if all(finding.severity == "info" for finding in result.findings):
-        yield ""
-        yield "No leak found in these steps."
+    yield ""
+    yield conclusion(result)

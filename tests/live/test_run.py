@@ -28,6 +28,7 @@ def losses(output):
 
 @tested
 @pytest.mark.parametrize("case", ["nfm", "estimator"])
+@pytest.mark.thorough
 def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path, case):
     script, plain, lifted = (
         CASES / "rewrite" / f"{case}.py",
@@ -46,6 +47,7 @@ def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path,
 
 
 @tested
+@pytest.mark.thorough
 def test_the_awkward_cases(tensorflow, awkward, tmp_path):
     for script in ("hard_cases", "more_cases"):
         run(tensorflow, CASES / "rewrite" / f"{script}.py", tmp_path / "run")

@@ -34,7 +34,12 @@ def source(case):
 
 
 @pytest.mark.parametrize(
-    "mode", ["variable", "placeholder", pytest.param("everything", marks=pytest.mark.versions("1.15"))]
+    "mode",
+    [
+        "variable",
+        pytest.param("placeholder", marks=pytest.mark.thorough),
+        pytest.param("everything", marks=pytest.mark.versions("1.15")),
+    ],
 )
 def test_plain_tensorflow_gets_identical_results(tensorflow, awkward, tmp_path, mode):
     before, cases = snapshot(awkward), sorted(awkward.iterdir())

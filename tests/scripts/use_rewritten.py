@@ -82,7 +82,8 @@ class Use:
         wanted, names = self.restored(self.original)
         got, new_names = self.restored(self.rewritten)
         self.same(wanted, got)
-        assert names <= new_names
+        # Under `run`, v2 control flow is built in its stateful form, whose helper ops have other names.
+        assert names <= new_names or (mode == "run" and "control_flow_v2" in self.original)
         if self.case["kind"] == "saved_model":
             return
         if mode == "variable" or any(

@@ -1,0 +1,72 @@
+"""The scope graph, for Graphviz."""
+
+import math
+
+import graphviz
+
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.picture import Box, Picture
+from graphaudit._model.units import format_bytes, plural
+from graphaudit._report.layout import printable, shorten
+
+_BLUES = ("#f1f5fb", "#dbe7f7", "#bcd3f0", "#8fb6e6")
+_LONGEST_NAME = 44
+_FONT = "Helvetica,Arial,sans-serif"
+
+
+def _label(box: Box) -> str:
+    name = shorten(printable(box.name), _LONGEST_NAME) + (f"  x{box.copies:,}" if box.copies > 1 else "")
+    counts = {"added": box.added, "removed": box.removed, "changed": box.changed}
+    changes = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
+    lines = filter(None, [name, f"{format_bytes(box.bytes)}, {plural(box.nodes, 'op')}", changes])
+    # Graphviz reads backslashes and HTML entities in a label, and markup in one that starts with "<".
+    return str(graphviz.nohtml("\\n".join(line.replace("\\", "\\\\").replace("&", "&amp;") for line in lines)))
+
+
+def _colours(box: Box, share: float, *, is_diff: bool) -> tuple[str, str]:
+    if box.changed or (box.added and box.removed):
+        return "#fdeec3", "#b7791f"
+    if box.added or box.removed:
+        return ("#cdeed6", "#2f855a") if box.added else ("#fbd5d5", "#c53030")
+    return ("#f3f4f6", "#9aa3af") if is_diff else (_BLUES[min(3, int(4 * share))], "#5b86bd")
+
+
+def scope_graph(picture: Picture, *, is_diff: bool) -> graphviz.Digraph:
+    dot = graphviz.Digraph("scopes")
+    dot.attr(rankdir="BT", bgcolor="transparent", nodesep="0.25", ranksep="0.35")
+    dot.attr("node", shape="box", style="rounded,filled", fontname=_FONT, fontcolor="#1a202c", margin="0.2,0.08")
+    dot.attr("edge", color="#8a94a3", arrowsize="0.7")
+    largest = max((box.bytes for box in picture.boxes), default=1)
+    for number, box in enumerate(picture.boxes):
+        share = math.sqrt(box.bytes / max(1, largest))
+        fill, line = _colours(box, share, is_diff=is_diff)
+        style = {
+            "fillcolor": fill,
+            "color": line,
+            "fontsize": f"{10 + 6 * share:.1f}",
+            "penwidth": f"{1 + 2 * share:.1f}",
+        }
+        dot.node(f"box{number}", graphviz.nohtml(_label(box)), **style)
+    dot.edges((f"box{source}", f"box{target}") for source, target in picture.links)
+    return dot
+
+
+def to_svg(dot: graphviz.Digraph) -> str:
+    try:
+        return str(dot.pipe(format="svg", encoding="utf-8", quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise GraphAuditError(
+            "SVG needs the `dot` program. Install Graphviz (`apt install graphviz`, "
+            "`brew install graphviz`), or use --format html or dot."
+        ) from None
+    except graphviz.CalledProcessError as error:
+        raise GraphAuditError(
+            f"The `dot` program failed with status {error.returncode}. Use --format dot to see its input."
+        ) from None
+
+
+def draw(picture: Picture | None, format_name: str, *, is_diff: bool) -> str:
+    if picture is None:
+        raise GraphAuditError("There is no graph to draw, only weights. Use another --format.")
+    dot = scope_graph(picture, is_diff=is_diff)
+    return to_svg(dot) if format_name == "svg" else str(dot.source)

@@ -1,0 +1,115 @@
+"""One self-contained page. Every name from a user's file reaches it through the template's escaping."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from graphaudit._model.dtypes import describe_type
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.live import TraceResult
+from graphaudit._model.picture import Branch, Picture
+from graphaudit._model.reports import Series
+from graphaudit._model.result import Result, to_plain
+from graphaudit._model.units import GRAPH_LIMIT, format_bytes, format_number, format_seconds, plural
+from graphaudit._report import chart, evidence, overview, text_audit, text_diff, text_size, text_trace
+from graphaudit._report.chart import Chart, line_chart
+from graphaudit._report.dot import scope_graph, to_svg
+from graphaudit._report.layout import printable
+
+# Keeps the page small whatever the graph: no scope under this share of it is drawn.
+_SMALLEST_SHARE = 1 / 1500
+
+
+def _printable(value: Any) -> Any:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _series_charts(series: Series) -> Iterator[Chart]:
+    saves = [save for save in series.saves if save.nodes is not None]
+    if len(saves) < 2:
+        return
+    has_steps = all(save.step is not None for save in saves)
+    places, x_title = (
+        ([save.step or 0 for save in saves], "Step") if has_steps else (list(range(1, len(saves) + 1)), "Save")
+    )
+    sizes = [(x, save.file_bytes or 0) for x, save in zip(places, saves, strict=True)]
+    yield line_chart("Graph size", x_title, sizes, format_bytes)
+    yield line_chart(
+        "Ops", x_title, [(x, save.nodes or 0) for x, save in zip(places, saves, strict=True)], format_number
+    )
+    if series.saves_left:
+        end = series.limit_step if has_steps and series.limit_step else len(saves) + series.saves_left
+        yield line_chart(
+            f"Forecast: 2 GiB near {x_title.lower()} {end:,}", x_title, sizes, format_bytes, (end, GRAPH_LIMIT)
+        )
+
+
+def _trace_charts(result: TraceResult) -> Iterator[Chart]:
+    if len(result.samples) > 3:
+        yield line_chart(
+            "Resident memory", "Step", [(one.step, one.resident_bytes) for one in result.samples], format_bytes
+        )
+        # The first steps set things up, and would flatten the rest.
+        yield line_chart(
+            "Time per step", "Step", [(one.step, one.step_seconds) for one in result.samples[2:]], format_seconds
+        )
+
+
+def _tree(branch: Branch, smallest: float) -> dict[str, Any]:
+    children = sorted(
+        (child for child in branch.children.values() if child.bytes >= smallest), key=lambda child: -child.bytes
+    )
+    detail = f"{format_bytes(branch.bytes)}, {plural(branch.nodes, 'op')}"
+    return {
+        "name": printable(branch.name)[:120],
+        "bytes": branch.bytes,
+        "detail": detail,
+        "children": [_tree(one, smallest) for one in children],
+    }
+
+
+def _drawing(picture: Picture, *, is_diff: bool) -> Markup | None:
+    with suppress(GraphAuditError):
+        svg = to_svg(scope_graph(picture, is_diff=is_diff))
+        return Markup(svg[svg.index("<svg") :])
+    return None
+
+
+def page(result: Result, picture: Picture | None) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("graphaudit._report", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        bytes=text_size.optional_bytes,
+        signed_bytes=text_diff.signed_bytes,
+        share=text_size.share,
+        plain=to_plain,
+        number=format_number,
+    )
+    environment.globals.update(
+        chart=chart,
+        evidence=evidence,
+        overview=overview,
+        audit=text_audit,
+        size=text_size,
+        diff=text_diff,
+        trace=text_trace,
+        describe_type=describe_type,
+        plural=plural,
+        series_charts=_series_charts,
+        trace_charts=_trace_charts,
+    )
+    return environment.get_template(f"{result.command}.html").render(
+        result=result,
+        picture=picture,
+        tree=picture and _tree(picture.tree, picture.tree.bytes * _SMALLEST_SHARE),
+        drawing=picture and _drawing(picture, is_diff=result.command == "diff"),
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-SUITES = ("reading", "rewriting", "watching", "lifting", "trees")
+SUITES = ("reading", "shapes", "rewriting", "watching", "lifting", "trees")
 
 
 def main() -> int:

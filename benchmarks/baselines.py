@@ -28,6 +28,21 @@ def script(path: str) -> None:
         sizes[node.op] += node.ByteSize()
 
 
+def parse_text(path: str) -> None:
+    from google.protobuf import text_format
+
+    from graphaudit._formats.schema import message_class
+
+    with open(path) as file:
+        text_format.Parse(file.read(), message_class("GraphDef")())
+
+
+def list_variables(prefix: str) -> None:
+    import tensorflow as tf
+
+    tf.train.list_variables(prefix)
+
+
 def import_meta_graph(path: str) -> None:
     import tensorflow.compat.v1 as tf
 

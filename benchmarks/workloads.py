@@ -3,15 +3,20 @@
 import random
 import shutil
 import sys
+from array import array
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from google.protobuf import text_encoding, text_format
+
 from graphaudit._formats import wire
+from graphaudit._formats.bundle_writer import Index, write_shard
 from graphaudit._formats.schema import message_class, parse
+from graphaudit._formats.values import Value
 
 SAMPLE = Path(__file__).parents[1] / "sample_checkpoints" / "healthy" / "model.ckpt-100"
-FLOAT = 1
+FLOAT, STRING = 1, 7
 
 
 def node(name: str, op: str, inputs: Iterable[str] = (), **attrs: Any) -> bytes:
@@ -62,6 +67,51 @@ def small_nodes(path: Path, count: int) -> None:
             nodes.append(node(f"{scope}/{name}", op, inputs, T={"type": FLOAT}, **common))
         last = f"{scope}/Tanh"
     write_save(path, nodes)
+
+
+def saves(path: Path, count: int) -> None:
+    path.mkdir()
+    for save in range(count):
+        small_nodes(path / f"model-{save}.meta", 5000 + 4 * save)
+
+
+def strings(path: Path, count: int) -> None:
+    tensor = {
+        "dtype": STRING,
+        "tensor_shape": {"dim": [{"size": count}]},
+        "string_val": [b"word%d" % n for n in range(count)],
+    }
+    write_save(path, [node("vocabulary", "Const", dtype={"type": STRING}, value={"tensor": tensor})])
+
+
+def distinct_constants(path: Path, count: int, size: int) -> None:
+    write_save(
+        path, [constant(f"layer_{number}/weights", random.Random(number).randbytes(size)) for number in range(count)]
+    )
+
+
+def text_constant(path: Path, size: int) -> None:
+    """A megabyte of floats from a normal distribution, repeated, in the escapes that TensorFlow writes."""
+    chance = random.Random(0)
+    block = text_encoding.CEscape(array("f", [chance.gauss(0, 1) for _ in range(250_000)]).tobytes(), as_utf8=False)
+    start, end = text_format.MessageToString(parse("GraphDef", constant("embedding", b"HERE"))).split("HERE")
+    with path.open("w") as file:
+        file.writelines([start.replace("size: 1", f"size: {size // 4}"), *[block] * (size // 1_000_000), end])
+
+
+def text_nodes(path: Path, count: int) -> None:
+    small_nodes(path, count)
+    path.write_text(text_format.MessageToString(parse("MetaGraphDef", path.read_bytes()).graph_def))
+
+
+def many_variables(path: Path, count: int) -> None:
+    value = Value(
+        "", message_class("TensorProto")(dtype=FLOAT, tensor_shape={"dim": [{"size": 4}]}, tensor_content=bytes(16))
+    )
+    with path.with_suffix(".data-00000-of-00001").open("wb") as file:
+        path.write_bytes(
+            Index(None).with_shard(write_shard(file, {f"layer_{number}/bias": value for number in range(count)}))
+        )
 
 
 def tree(path: Path, folders: int) -> None:

@@ -27,7 +27,7 @@ def resident_bytes() -> int:
 if sys.argv[1] == "overhead":
     # Turns with and without the hook alternate in one process, so that a noisy machine slows both alike.
     traced, plain, elements = tf.Session.run, tf.Session.run.__wrapped__, 50_000
-    while seconds_per_step(plain, elements) < 0.00095:
+    while min(seconds_per_step(plain, elements) for _ in range(3)) < 0.0009:
         elements += elements // 10
     pairs = [(seconds_per_step(traced, elements), seconds_per_step(plain, elements)) for _ in range(150)]
     print("figure step", statistics.median(pair[1] for pair in pairs))

@@ -27,7 +27,8 @@ def in_python(values: tf.Tensor) -> tf.Tensor:
 
 
 serial = pictures.map(tf.image.decode_png).batch(8)
-print("figure prefetch", seconds(serial, 0.02) / seconds(serial.prefetch(1), 0.02))
+padded = pictures.map(tf.image.decode_png).padded_batch(8, [None, None, None])
+print("figure prefetch", seconds(padded, 0.02) / seconds(padded.prefetch(1), 0.02))
 print("figure parallel_map", seconds(serial) / seconds(pictures.map(tf.image.decode_png, 4).batch(8)))
 print("figure parallel_py_func", seconds(numbers.map(in_python).batch(8)) / seconds(numbers.map(in_python, 4).batch(8)))
 print(

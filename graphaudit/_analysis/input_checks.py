@@ -97,6 +97,12 @@ def _memory(stage: Stage, lengths: Lengths) -> Iterator[Check]:
         )
 
 
+def _works_ahead(stage: Stage) -> bool:
+    """TensorFlow fuses a map and the batch after it into one stage with threads of its own."""
+    is_fused = stage.kind == "Batch" and any(source.kind == "Map" for source in stage.inputs)
+    return is_fused or stage.kind in ("Prefetch", "MapAndBatch") or stage.kind.startswith("Parallel")
+
+
 def _speed(source: Stage, version: str | None) -> Iterator[Check]:
     stages = list(source.walk())
     # From_generator is a map of a py_func too, in TensorFlow 1.6, but the user did not write it.
@@ -129,7 +135,7 @@ def _speed(source: Stage, version: str | None) -> Iterator[Check]:
             fix = "If steps wait for input:\n  dataset.map(function, num_parallel_calls=4)"
             yield stage, "serial-map", "info", "a map() decodes one element at a time.", fix
     does_work = bool(maps) or any(stage.kind in ("TextLine", "TFRecord", "Generator") for stage in stages)
-    if does_work and not any(stage.kind == "Prefetch" for stage in stages):
+    if does_work and not any(map(_works_ahead, stages)):
         fix = "If steps wait for input, end the pipeline with:\n  dataset = dataset.prefetch(1)"
         yield (
             source,

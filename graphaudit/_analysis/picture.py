@@ -64,7 +64,8 @@ def draw_graph(graph: Graph, old: Graph | None = None, changes: NodeChanges | No
         members[
             next((parts[:depth] for depth in range(min(len(parts), _DEEPEST), 0, -1) if parts[:depth] in chosen), ())
         ] += items
-    box_of = {item.name: position for position, items in enumerate(members.values()) for item in items}
+    # A way through the box of leftovers would not be a real one, so it gets no links.
+    box_of = {item.name: position for position, (path, items) in enumerate(members.items()) if path for item in items}
     boxes = tuple(_box(path, items) for path, items in members.items())
     return Picture(tree, boxes, _links([graph, *filter(None, [old])], box_of))
 

@@ -29,7 +29,7 @@ class Repeat(NamedTuple):
     copies: int
 
 
-def find_repeats(nodes: Nodes) -> list[Repeat]:
+def find_repeats(nodes: Nodes, *, with_computations: bool) -> list[Repeat]:
     index_of = {name: index for index, name in enumerate(nodes.names)}
     inputs = list(nodes.inputs())
     bookkeeping = list(_bookkeeping(nodes, inputs, index_of))
@@ -38,6 +38,8 @@ def find_repeats(nodes: Nodes) -> list[Repeat]:
     found = [max(rebuilt, key=lambda repeat: repeat.copies)] if rebuilt else bookkeeping
     found += _imports(nodes)
     found += _assigns(nodes, inputs)
+    if not with_computations:
+        return found
     kinds = {repeat.kind for repeat in found}
     return found + [repeat for repeat in _computations(nodes, inputs, index_of) if repeat.kind not in kinds]
 

@@ -107,6 +107,6 @@ def repeat_findings(graph: Graph, explained: Set[str] = frozenset()) -> list[Fin
             fixes.for_causes([repeat.kind]),
             {"path": graph.path, "kind": repeat.kind, "name": repeat.name, "copies": repeat.copies},
         )
-        for repeat in find_repeats(graph.nodes)
-        if repeat.kind not in explained and not (explained and repeat.kind in ("model-rebuilt", "other"))
+        for repeat in find_repeats(graph.nodes, with_computations=not explained)
+        if repeat.kind not in explained and not (explained and repeat.kind == "model-rebuilt")
     ]

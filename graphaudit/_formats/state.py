@@ -21,7 +21,7 @@ def read_history(path: str) -> tuple[str, ...]:
             if source.size > _LARGEST:
                 return ()
             text, start = as_utf8(source)
-            lines = _LINE.findall(text.read(start, text.size - start))
+            lines = _LINE.findall(text.read(start, text.size - start).replace(b"\r", b"\n"))
     except FileError:
         return ()
     names = [_save_name(quoted) for _, _, quoted in sorted(lines, key=lambda line: not line[0])]

@@ -54,7 +54,7 @@ class Steps:
         now = time.perf_counter()
         gap = now - self._sampled_at
         if count <= _EARLY_STEPS or gap > _LONGEST_GAP or (gap > _SHORTEST_GAP and count >= self._next_step):
-            self._next_step, self._sampled_at = count + count // 200, now
+            self._next_step, self._sampled_at = count + count // 25, now
             gauges = {name: gauge() for name, gauge in self.gauges.items()}
             self._channel.send("sample", step=self.count, seconds=now, resident_bytes=_resident_bytes(), **gauges)
         self.count = count

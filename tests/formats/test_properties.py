@@ -1,0 +1,115 @@
+"""The reader against protobuf's own parser, on generated graphs."""
+
+import random
+from collections import Counter
+
+from google.protobuf import text_format
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import graphaudit
+from graphaudit._formats import wire
+from graphaudit._formats.graph import read_graph
+from graphaudit._formats.schema import MESSAGES, message_class, parse
+
+seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+names = st.text('ab/_1é模"\\\n', min_size=1, max_size=8)
+# The sizes lie on both sides of where a node is walked and no longer parsed.
+contents = st.builds(
+    lambda seed, size: random.Random(seed).randbytes(size),
+    st.integers(0, 2),
+    st.sampled_from([4, 16_300, 16_400, 70_000]),
+)
+tensors = st.one_of(
+    contents.map(lambda data: {"dtype": 4, "tensor_shape": {"dim": [{"size": len(data)}]}, "tensor_content": data}),
+    st.lists(contents, min_size=1, max_size=2).map(
+        lambda items: {"dtype": 7, "tensor_shape": {"dim": [{"size": len(items)}]}, "string_val": items}
+    ),
+    st.lists(st.floats(width=32), max_size=3).map(
+        lambda items: {"dtype": 1, "tensor_shape": {"dim": [{"size": 3}]}, "float_val": items}
+    ),
+)
+attributes = st.dictionaries(
+    names, st.sampled_from([{"i": -1}, {"f": float("nan")}, {"s": b"\xff"}, {"list": {"i": [1, 2]}}, {}]), max_size=2
+)
+nodes = st.lists(
+    st.one_of(
+        st.fixed_dictionaries(
+            {
+                "name": names,
+                "op": st.sampled_from(["Add", "Odd"]),
+                "input": st.lists(names, max_size=3),
+                "attr": attributes,
+            }
+        ),
+        st.builds(
+            lambda name, tensor: {"name": name, "op": "Const", "attr": {"value": {"tensor": tensor}}}, names, tensors
+        ),
+    ),
+    min_size=1,
+    max_size=6,
+    unique_by=lambda node: node["name"],
+)
+graphs = st.builds(
+    lambda top, inner: message_class("GraphDef")(
+        node=top, library={"function": [{"signature": {"name": "f"}, "node_def": inner}]}
+    ),
+    nodes,
+    nodes,
+)
+
+
+def reencoded(message, data, chance):
+    """The same message with its fields in another order, some lengths padded, and an unknown field."""
+    kinds, fields, position = {field.number: field.type for field in MESSAGES[message]}, [], 0
+    while position < len(data):
+        field = wire.decode_field(data, position)
+        encoded, position = data[field.start : field.end], field.end
+        if kinds.get(field.number) in MESSAGES:
+            body = reencoded(kinds[field.number], data[field.body : field.end], chance)
+            length = wire.encode_varint(len(body))
+            padded = length[:-1] + bytes([length[-1] | 128, 0]) if chance.random() < 0.2 else length
+            encoded = wire.tag(field.number, wire.DELIMITED) + padded + body
+        fields.append((field.number, encoded))
+    if message in ("GraphDef", "NodeDef"):
+        fields.append((99, wire.integer(99, 1)))
+    order = {number: chance.random() for number, _ in fields}
+    return b"".join(encoded for _, encoded in sorted(fields, key=lambda field: order[field[0]]))
+
+
+def summary(body):
+    return [(node.name, node.op, tuple(node.input), sorted(node.attr)) for node in body]
+
+
+@seeded
+@given(graphs, st.randoms(use_true_random=False), st.booleans())
+def test_the_reader_agrees_with_protobuf(tmp_path_factory, graph, chance, as_text):
+    folder = tmp_path_factory.mktemp("graph")
+    plain, other = folder / "plain", folder / "other"
+    plain.write_bytes(graph.SerializeToString())
+    data = reencoded("GraphDef", graph.SerializeToString(), chance)
+    assert summary(parse("GraphDef", data).node) == summary(graph.node)
+    other.write_bytes(
+        text_format.MessageToString(graph, as_one_line=chance.random() < 0.5).encode() if as_text else data
+    )
+    read = read_graph(str(other))
+    for ours, theirs in ((read.nodes, graph.node), (read.functions["f"].nodes, graph.library.function[0].node_def)):
+        assert [(*node[:3], list(node.attrs)) for node in map(ours.node, range(len(ours)))] == summary(theirs)
+        for index, tensor in ours.constants.items():
+            proto = theirs[index].attr["value"].tensor
+            assert tensor.logical_bytes == (len(proto.tensor_content) or sum(map(len, proto.string_val)) or 12)
+    result = graphaudit.size(other)
+    assert result.ops == Counter(node.op for node in graph.node)
+    assert sum(result.sections.values()) == other.stat().st_size
+    assert graphaudit.diff(other, other).relation == "identical"
+    assert as_text or graphaudit.diff(plain, other).relation == "identical"
+
+
+def test_a_deep_chain_and_a_cycle_are_ordinary(tmp_path):
+    graph = message_class("GraphDef")()
+    for number in range(100_000):
+        graph.node.add(name=f"link_{number}", op="Identity", input=[f"link_{(number - 1) % 100_000}"])
+    graph.node.add(name="start", op="MakeIterator", input=["link_5", "link_6"])
+    (tmp_path / "graph.pb").write_bytes(graph.SerializeToString())
+    assert graphaudit.size(tmp_path, retained=True).retained["nodes"][0].nodes == 100_001
+    assert graphaudit.audit(tmp_path).findings == ()

@@ -9,14 +9,13 @@ from filelock import FileLock
 from tests.support.environments import CASES, SAMPLES, VERSIONS, TensorFlow, unavailable
 
 # TensorFlow and cloud clients must never go looking for a metadata server.
-os.environ.update(
-    NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true", CUDA_VISIBLE_DEVICES="", PYTHONDONTWRITEBYTECODE="1"
-)
+os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true", CUDA_VISIBLE_DEVICES="")
 os.environ.pop("GRAPHAUDIT_PYTHON", None)
 
 
 def pytest_addoption(parser):
     parser.addoption("--tensorflow", default=",".join(VERSIONS), help="the TensorFlow versions to test against")
+    parser.addoption("--exhaustive", action="store_true", help="also run what CI has no time for")
 
 
 def pytest_generate_tests(metafunc):
@@ -30,6 +29,9 @@ def pytest_collection_modifyitems(config, items):
 
     def applies(item):
         version = getattr(item, "callspec", None) and item.callspec.params.get("tensorflow")
+        spared = [mark.args for mark in item.iter_markers("exhaustive") if not config.getoption("--exhaustive")]
+        if any(not versions or version in versions for versions in spared):
+            return False
         return not version or (version in asked and all(version in mark.args for mark in item.iter_markers("versions")))
 
     items[:] = filter(applies, items)

@@ -46,6 +46,7 @@ def timeout_for(verdict):
 
 @pytest.mark.parametrize("case", TRUTH)
 @pytest.mark.thorough
+@pytest.mark.exhaustive("1.15")
 def test_the_twenty_cases(tensorflow, case):
     verdict = VERDICTS.get(TRUTH[case]["kind"], TRUTH[case]["kind"])
     result = graphaudit.dry_run(
@@ -64,6 +65,7 @@ def test_the_twenty_cases(tensorflow, case):
 
 
 @pytest.mark.versions("1.6", "1.15")
+@pytest.mark.exhaustive("1.15")
 def test_a_finite_input_is_never_called_endless(tensorflow):
     result = graphaudit.dry_run(CASES / "scripts" / "bounds.py", python=tensorflow.python, timeout=120)
     assert [call.verdict for call in result.calls] == ["finished"] * 8, result.summary
@@ -152,6 +154,7 @@ def test_checkpoints_are_used_and_never_changed(tensorflow, tmp_path):
 
 
 @pytest.mark.versions("1.6", "1.15")
+@pytest.mark.exhaustive("1.15")
 def test_an_estimator_and_its_input_can_be_named(tensorflow, tmp_path):
     factory, input_fn = f"{CASES}/evaluate/common.py:estimator", "repeat_forever:input_fn"
     arguments = ["--python", tensorflow.python, "--estimator", factory, "--input-fn", input_fn, tmp_path / "model"]
@@ -160,6 +163,7 @@ def test_an_estimator_and_its_input_can_be_named(tensorflow, tmp_path):
 
 
 @on_one_version
+@pytest.mark.exhaustive()
 def test_the_examples(tensorflow):
     environment = {**os.environ, "GRAPHAUDIT_PYTHON": os.path.dirname(os.path.dirname(tensorflow.python))}
     hangs, finishes = (

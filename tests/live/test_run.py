@@ -27,7 +27,13 @@ def losses(output):
 
 
 @tested
-@pytest.mark.parametrize("case", ["nfm", "estimator"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param("nfm", marks=pytest.mark.exhaustive("2.15")),
+        pytest.param("estimator", marks=pytest.mark.exhaustive("1.15")),
+    ],
+)
 @pytest.mark.thorough
 def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path, case):
     script, plain, lifted = (
@@ -48,6 +54,7 @@ def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path,
 
 @tested
 @pytest.mark.thorough
+@pytest.mark.exhaustive("2.15")
 def test_the_awkward_cases(tensorflow, awkward, tmp_path):
     for script in ("hard_cases", "more_cases"):
         run(tensorflow, CASES / "rewrite" / f"{script}.py", tmp_path / "run")

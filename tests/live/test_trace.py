@@ -43,6 +43,7 @@ def test_the_nfm_loop(tensorflow):
         ("imports", "import", 1),
     ],
 )
+@pytest.mark.exhaustive("2.15", "newest")
 def test_other_lines_that_add_ops(tensorflow, case, kind, lines):
     result = trace(tensorflow, GRAPH, case, "leak")
     assert [site.kind for site in marked(result, case)] == [kind] * lines
@@ -59,12 +60,14 @@ def test_other_lines_that_add_ops(tensorflow, case, kind, lines):
         pytest.param("imports", marks=on_one_version),
     ],
 )
+@pytest.mark.exhaustive("1.6", "newest")
 def test_healthy_graph_twins(tensorflow, case):
     result = trace(tensorflow, GRAPH, case, "healthy")
     assert (codes(result), result.sites) == ([], ())
     assert (result.input_wait_share is None) == (case not in ("cache", "tagger"))
 
 
+@pytest.mark.exhaustive("2.15")
 def test_a_rare_leak_with_saves_in_scratch_and_the_same_results(tensorflow, tmp_path, capsys):
     folder = shutil.copytree(SAMPLES / "healthy", tmp_path / "model")
     before = snapshot(folder)
@@ -82,12 +85,14 @@ def memory_cause(result):
     return finding.evidence["cause"], location and location["source"].rpartition("# ")[2]
 
 
+@pytest.mark.exhaustive("1.6", "newest")
 def test_a_cache_after_repeat(tensorflow):
     assert memory_cause(trace(tensorflow, GRAPH, "cache", "leak")) == ("cache", "cache")
 
 
 @on_v2
 @pytest.mark.parametrize("case", ["profiler", "tapes", "cache", "unknown"])
+@pytest.mark.exhaustive("newest")
 def test_memory_beside_the_graph(tensorflow, case):
     assert memory_cause(trace(tensorflow, EAGER, "leak", case)) == (case, None if case == "unknown" else case)
 
@@ -111,6 +116,7 @@ def test_retracing(tensorflow):
 
 @on_v2
 @pytest.mark.parametrize("cases", [["profiler", "tapes", "unknown"], ["retracing", "cache"]])
+@pytest.mark.exhaustive("2.15")
 def test_healthy_eager_twins(tensorflow, cases):
     result = trace(tensorflow, EAGER, "healthy", *cases)
     assert (codes(result), result.retraces, result.not_watched) == ([], (), ())

@@ -37,8 +37,8 @@ def source(case):
     "mode",
     [
         "variable",
-        pytest.param("placeholder", marks=pytest.mark.thorough),
-        pytest.param("everything", marks=pytest.mark.versions("1.15")),
+        pytest.param("placeholder", marks=[pytest.mark.thorough, pytest.mark.exhaustive("1.15", "2.15", "newest")]),
+        pytest.param("everything", marks=pytest.mark.exhaustive),
     ],
 )
 def test_plain_tensorflow_gets_identical_results(tensorflow, awkward, tmp_path, mode):
@@ -87,6 +87,7 @@ def test_functions_are_opt_in(awkward, tmp_path):
     assert result.findings[0].evidence["bytes"] == 128 * 128 * 4
 
 
+@pytest.mark.exhaustive("1.6", "2.15", "newest")
 def test_text_graphs_and_unknown_fields_survive(tensorflow, formats, tmp_path):
     graphaudit.rewrite(formats / "frozen" / "unknown.pb", tmp_path / "frozen", verify=False)
     assert b"\xfa\x07\x03new" in (tmp_path / "frozen" / "model.ckpt.meta").read_bytes()

@@ -19,7 +19,7 @@ LEAK = SAMPLES / "nfm_leak" / "model.ckpt-400"
     "case",
     ["divide_by_const", "dataset_one_shot"]
     + [
-        pytest.param(case, marks=pytest.mark.versions("1.6", "1.15"))
+        pytest.param(case, marks=pytest.mark.versions("1.15"))
         for case in ("random_unseeded", "nested_v1", "saved_model/export", "frozen")
     ],
 )
@@ -40,6 +40,7 @@ def test_a_graph_without_weights_is_verified_from_a_fresh_start(tensorflow, awkw
     assert sorted(snapshot(tmp_path / "out")) == ["constants.npz", "model.ckpt.meta"]
 
 
+@pytest.mark.exhaustive("1.6", "newest")
 def test_a_wrong_graph_is_caught_and_not_written(tensorflow, awkward, tmp_path, monkeypatch, capsys):
     replace_op = apply.replace_op
     monkeypatch.setattr(apply, "replace_op", lambda node, op, *rest, **attrs: replace_op(node, "Neg", *rest, **attrs))

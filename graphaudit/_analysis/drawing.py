@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from graphaudit._analysis.stages import Stage
 from graphaudit._model.live import Location, PipelineStage
@@ -47,8 +48,19 @@ def where(stage: Stage, locate: Locate) -> Location | None:
     return locate(stage.site, words)
 
 
+def _is_generator(stage: Stage) -> bool:
+    """from_generator() is built from several stages, which its caller never wrote."""
+    inner = stage.inner
+    return inner is not None and (
+        inner.kind == "Generator" or (inner.may_stop and len({one.site for one in stage.walk()}) == 1)
+    )
+
+
 def draw(sources: Sequence[Stage], culprit: Stage | None, locate: Locate) -> tuple[PipelineStage, ...]:
     def lines(stage: Stage, depth: int) -> Iterator[tuple[Stage, int]]:
+        if _is_generator(stage):
+            yield replace(stage, kind="Generator"), depth
+            return
         is_shown = stage.kind not in _HIDDEN
         if is_shown:
             yield stage, depth

@@ -24,7 +24,7 @@ def lines(result: DryRunResult) -> Iterator[str]:
             f"{name} {value:.6g}" if isinstance(value, float) else f"{name} {value}"
             for name, value in result.metrics.items()
         )
-        yield from paragraph(f"Metrics of {result.checkpoint or 'an untrained model'}: {values}", 2)
+        yield from paragraph(f"Metrics of {result.checkpoint or 'a new model'}: {values}", 2)
     if result.pipeline and result.verdict not in ("finished", "crashed"):
         yield ""
         rows = [

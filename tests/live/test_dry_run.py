@@ -57,6 +57,8 @@ def test_the_twenty_cases(tensorflow, case):
     if verdict != "finished":
         assert result.location.file.endswith(f"{case}.py")
         assert BLAMED.get(case, ".repeat()") in result.location.source
+    if case == "generator_blocks":
+        assert [stage.label for stage in result.pipeline] == ["batch(32)", "from_generator()"]
     if verdict == "endless":
         assert result.seconds < 60
         assert sum(stage.is_culprit for stage in result.pipeline) == 1

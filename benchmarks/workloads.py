@@ -12,7 +12,7 @@ from google.protobuf import text_encoding, text_format
 
 from graphaudit._formats import wire
 from graphaudit._formats.bundle_writer import Index, write_shard
-from graphaudit._formats.schema import message_class, parse
+from graphaudit._formats.schema import message_class, node_def, parse
 from graphaudit._formats.values import Value
 
 SAMPLE = Path(__file__).parents[1] / "sample_checkpoints" / "healthy" / "model.ckpt-100"
@@ -20,7 +20,7 @@ FLOAT, STRING = 1, 7
 
 
 def node(name: str, op: str, inputs: Iterable[str] = (), **attrs: Any) -> bytes:
-    return wire.delimited(1, message_class("NodeDef")(name=name, op=op, input=inputs, attr=attrs).SerializeToString())
+    return wire.delimited(1, node_def(name=name, op=op, input=inputs, attr=attrs).SerializeToString())
 
 
 def constant(name: str, content: bytes) -> bytes:

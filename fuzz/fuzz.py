@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["graphaudit"]):
     import graphaudit
     from graphaudit._api import audit, diff, size  # noqa: F401
     from graphaudit._formats import events, table, text, wire  # noqa: F401
-    from graphaudit._formats.schema import parse
+    from graphaudit._formats.schema import node_def, parse
     from graphaudit._report.render import render
 
 SAMPLES = Path(__file__).parents[1] / "sample_checkpoints"
@@ -46,7 +46,7 @@ def seeds(target: str) -> Iterator[bytes]:
     meta = parse("MetaGraphDef", (SAMPLES / "estimator_dataset" / "model.ckpt-0.meta").read_bytes())
     nodes = [node for node in meta.graph_def.node if node.ByteSize() < 2000]
     tensor = {"dtype": 7, "tensor_shape": {"dim": [{"size": 2}]}, "string_val": [b"x" * 9000] * 2}
-    large = type(nodes[0])(name="large", op="Const", attr={"value": {"tensor": tensor}})
+    large = node_def(name="large", op="Const", attr={"value": {"tensor": tensor}})
     function = {"signature": {"name": "f", "output_arg": [{"name": "o"}]}, "node_def": nodes[:2], "ret": {"o": "a:b:0"}}
     for chosen in [nodes[start : start + 24] for start in range(0, 96, 24)] + [[large]]:
         graph = type(meta.graph_def)(node=chosen, library={"function": [function]})

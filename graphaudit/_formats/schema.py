@@ -1,5 +1,6 @@
 """Message classes for the schema table, in a pool of their own so that TensorFlow's cannot clash."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -80,3 +81,12 @@ def message_class(name: str) -> Any:
 
 def parse(name: str, data: bytes) -> Any:
     return message_class(name).FromString(data)
+
+
+def node_def(attr: Mapping[str, Any] | None = None, **fields: Any) -> Any:
+    """Attributes may be given as dicts, which protobuf 4 does not take as the values of a map."""
+    values = {
+        key: message_class("AttrValue")(**value) if isinstance(value, dict) else value
+        for key, value in (attr or {}).items()
+    }
+    return message_class("NodeDef")(attr=values, **fields)

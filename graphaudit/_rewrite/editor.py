@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from graphaudit._formats.schema import node_def
 from graphaudit._model.dtypes import BY_NAME
 from graphaudit._model.graph import Tensor
 
@@ -31,7 +32,7 @@ def replace_op(node: Any, op: str, inputs: Sequence[str] = (), **attrs: Any) -> 
         del node.attr[key]
     node.op = op
     node.ClearField("experimental_type")
-    node.MergeFrom(type(node)(attr=attrs))
+    node.MergeFrom(node_def(attrs))
 
 
 class Editor:
@@ -49,7 +50,7 @@ class Editor:
     def add(self, wanted: str, op: str, inputs: Sequence[str] = (), device: str = "", **attrs: Any) -> str:
         name = self.free_name(wanted)
         self._taken.add(name)
-        self._nodes.add(name=name, op=op, input=inputs, device=device, attr=attrs)
+        self._nodes.append(node_def(attrs, name=name, op=op, input=inputs, device=device))
         return name
 
     def add_strings(self, wanted: str, strings: Sequence[str], device: str = "", *, is_scalar: bool = False) -> str:

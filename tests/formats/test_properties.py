@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import graphaudit
 from graphaudit._formats import wire
 from graphaudit._formats.graph import read_graph
-from graphaudit._formats.schema import MESSAGES, message_class, parse
+from graphaudit._formats.schema import MESSAGES, message_class, node_def, parse
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 names = st.text('ab/_1é模"\\\n', min_size=1, max_size=8)
@@ -49,7 +49,7 @@ nodes = st.lists(
     min_size=1,
     max_size=6,
     unique_by=lambda node: node["name"],
-)
+).map(lambda listed: [node_def(**fields) for fields in listed])
 graphs = st.builds(
     lambda top, inner: message_class("GraphDef")(
         node=top, library={"function": [{"signature": {"name": "f"}, "node_def": inner}]}

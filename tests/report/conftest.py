@@ -1,6 +1,6 @@
 import pytest
 
-from graphaudit._formats.schema import message_class
+from graphaudit._formats.schema import message_class, node_def
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -23,7 +23,7 @@ def hostile(tmp_path):
         for copy in range(copies):
             for size, name in enumerate(HOSTILE, 20_000):
                 tensor = {"dtype": 1, "tensor_shape": {"dim": [{"size": size}]}, "tensor_content": bytes(4 * size)}
-                graph.node.add(name=f"{name}_{copy}/Const", op="Const", attr={"value": {"tensor": tensor}})
+                graph.node.append(node_def({"value": {"tensor": tensor}}, name=f"{name}_{copy}/Const", op="Const"))
                 graph.node.add(name=f"{name}_{copy}/use", op="Mul", input=[f"{name}_{copy}/Const", "weights"])
         (folder / f"graph-{copies}.pb").write_bytes(graph.SerializeToString())
     return folder

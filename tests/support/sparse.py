@@ -3,7 +3,7 @@
 import os
 
 from graphaudit._formats import wire
-from graphaudit._formats.schema import message_class
+from graphaudit._formats.schema import message_class, node_def
 from tests.support.environments import SAMPLES
 
 
@@ -12,7 +12,7 @@ def write_sparse_meta(path, copies, size):
     with open(path, "wb") as file:
         file.write((SAMPLES / "healthy" / "model.ckpt-100.meta").read_bytes())
         for copy in range(copies):
-            node = message_class("NodeDef")(name=f"table_{copy}", op="Const", attr={"dtype": {"type": 4}})
+            node = node_def(name=f"table_{copy}", op="Const", attr={"dtype": {"type": 4}})
             tensor = message_class("TensorProto")(dtype=4, tensor_shape={"dim": [{"size": size}]})
             head = b""
             # From the inside out: content, tensor, value, attribute, node, graph.

@@ -15,7 +15,17 @@ _MUTATES = re.compile(
     r"Assign|Apply|Scatter(Add|Sub|Mul|Div|Update|Max|Min|Nd(Add|Sub|Update))|CountUpTo|Insert|Import|Initialize"
 )
 _FED = re.compile(r"Placeholder(V2)?$|QueueDequeue|PyFunc|Unstage")
-_UNINFORMATIVE = ("Switch", "RefSwitch", "Shape", "Size", "Rank", "ScalarSummary", "HistogramSummary", "MergeSummary")
+_UNINFORMATIVE = (
+    "Switch",
+    "RefSwitch",
+    "Shape",
+    "Size",
+    "Rank",
+    "ScalarSummary",
+    "HistogramSummary",
+    "MergeSummary",
+    "IteratorToStringHandle",
+)
 _BOOKKEEPING = re.compile(r"^save|Initializer|report_uninitialized|StringHandle|[aA]ssert")
 _LIMIT = 24
 

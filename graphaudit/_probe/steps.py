@@ -10,9 +10,8 @@ from typing import Any, Callable, Dict, List, Optional, Set
 from .channel import Channel
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
-# A sample costs some tens of microseconds, so fast steps must not each get one.
-_SHORTEST_GAP, _LONGEST_GAP = 0.02, 0.25
-_EARLY_STEPS = 32
+# A sample costs some tens of microseconds, so they thin out as the steps go by.
+_SPACING, _LONGEST_GAP = 20, 0.25
 
 
 def _resident_bytes() -> int:
@@ -52,9 +51,8 @@ class Steps:
         if self._limit is not None and count > self._limit:
             self._stop()
         now = time.perf_counter()
-        gap = now - self._sampled_at
-        if count <= _EARLY_STEPS or gap > _LONGEST_GAP or (gap > _SHORTEST_GAP and count >= self._next_step):
-            self._next_step, self._sampled_at = count + count // 25, now
+        if count >= self._next_step or now - self._sampled_at > _LONGEST_GAP:
+            self._next_step, self._sampled_at = count + 1 + count // _SPACING, now
             gauges = {name: gauge() for name, gauge in self.gauges.items()}
             self._channel.send("sample", step=self.count, seconds=now, resident_bytes=_resident_bytes(), **gauges)
         self.count = count

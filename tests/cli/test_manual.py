@@ -37,6 +37,7 @@ def test_commands_that_read(clone, command):
 
 @pytest.mark.versions("2.15")
 @pytest.mark.parametrize("command", [command for command in COMMANDS if command[0] in LIVE], ids=" ".join)
+@pytest.mark.exhaustive()
 def test_commands_that_use_tensorflow(tensorflow, clone, command, monkeypatch):
     monkeypatch.setenv("GRAPHAUDIT_PYTHON", tensorflow.python)
     done = cli(*command, cwd=clone)

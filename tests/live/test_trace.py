@@ -60,7 +60,7 @@ def test_other_lines_that_add_ops(tensorflow, case, kind, lines):
         pytest.param("imports", marks=on_one_version),
     ],
 )
-@pytest.mark.exhaustive("1.6", "newest")
+@pytest.mark.exhaustive("1.6", "2.15", "newest")
 def test_healthy_graph_twins(tensorflow, case):
     result = trace(tensorflow, GRAPH, case, "healthy")
     assert (codes(result), result.sites) == ([], ())
@@ -91,6 +91,7 @@ def test_a_cache_after_repeat(tensorflow):
 
 
 @on_v2
+@pytest.mark.thorough
 @pytest.mark.parametrize("case", ["profiler", "tapes", "cache", "unknown"])
 @pytest.mark.exhaustive("newest")
 def test_memory_beside_the_graph(tensorflow, case):

@@ -189,7 +189,7 @@ def main(root):
     for attempt in ("first", "second"):
         with tf.Graph().as_default():
             model = Model(os.path.join(root, "restarts"))
-            one_shot(tf.data.Dataset.range(3).map(lambda number: number + 1)).get_next()
+            one_shot(tf.data.Dataset.range(3).map(lambda number: number + 1).prefetch(1)).get_next()
             model.saver = tf.train.Saver(sharded=True)
             model.save(None, attempt)
     with tf.Graph().as_default() as graph:

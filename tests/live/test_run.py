@@ -54,11 +54,11 @@ def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path,
 
 @tested
 @pytest.mark.thorough
-@pytest.mark.exhaustive("2.15")
+@pytest.mark.exhaustive
 def test_the_awkward_cases(tensorflow, awkward, tmp_path):
     for script in ("hard_cases", "more_cases"):
-        run(tensorflow, CASES / "rewrite" / f"{script}.py", tmp_path / "run")
-    for case in (tmp_path / "run").iterdir():
+        run(tensorflow, CASES / "rewrite" / f"{script}.py", tmp_path / "modes" / "run")
+    for case in (tmp_path / "modes" / "run").iterdir():
         if case.name == "saved_model":
             shutil.move(case / "export", tmp_path / "export")
             shutil.rmtree(case)
@@ -68,7 +68,7 @@ def test_the_awkward_cases(tensorflow, awkward, tmp_path):
             shutil.rmtree(case)
         elif case.name not in ("init_with_moving_average", "init_and_operand", "init_computed"):
             assert graphaudit.size(case).constants[0].stored_bytes < 65536 or case.name == "every_dtype", case.name
-    problems = json.loads(tensorflow.run("use_rewritten.py", awkward, tmp_path))
+    problems = json.loads(tensorflow.run("use_rewritten.py", awkward, tmp_path / "modes"))
     assert len(problems) == 32
     assert not any(problems.values()), "\n".join(f"{name}: {text}" for name, text in problems.items() if text)
 

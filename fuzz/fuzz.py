@@ -1,6 +1,6 @@
-"""Fuzzes one parser, and the analyses behind it.
+"""Fuzzes one parser, and the commands behind it.
 
-Usage: python fuzz/fuzz.py wire|text|table|events FOLDER [-max_total_time=600]
+Usage: python -m fuzz.fuzz wire|text|table|events FOLDER [-max_total_time=600]
 
 Needs atheris. FOLDER keeps the inputs that were found, and starts with a few seeds.
 """
@@ -10,21 +10,20 @@ import struct
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import atheris
 from google.protobuf import text_format
 
 with atheris.instrument_imports(include=["graphaudit"]):
-    import graphaudit
-    from graphaudit._api import audit, diff, size  # noqa: F401
-    from graphaudit._formats import events, table, text, wire  # noqa: F401
-    from graphaudit._formats.schema import node_def, parse
-    from graphaudit._report.render import render
+    from fuzz.exercise import SAMPLE, exercise
+    from graphaudit._formats import events, table, wire
+    from graphaudit._formats.schema import message_class, node_def, parse
 
-SAMPLES = Path(__file__).parents[1] / "sample_checkpoints"
-NAMES = {"wire": "model.meta", "text": "model.pbtxt", "table": "model.index", "events": "events.out.tfevents.1"}
+    for module in ("_api.audit", "_api.diff", "_api.rewrite", "_analysis.picture", "_formats.text"):
+        import_module(f"graphaudit.{module}")
 
 
 class _AnyChecksum:
@@ -33,29 +32,54 @@ class _AnyChecksum:
     def __eq__(self, other: object) -> bool:
         return True
 
-    def __ne__(self, other: object) -> bool:
-        return False
-
     __hash__ = None
+
+
+def _constant(name: str, dtype: int, size: int, **values: Any) -> Any:
+    tensor = {"dtype": dtype, "tensor_shape": {"dim": [{"size": size}]}, **values}
+    return node_def(name=name, op="Const", attr={"value": {"tensor": tensor}})
+
+
+def _graphs() -> Iterator[Any]:
+    """Parts of a real model that are small enough to mutate: its input, its Saver, and large constants."""
+    meta = parse("MetaGraphDef", (SAMPLE.parents[1] / "estimator_dataset" / "model.ckpt-0.meta").read_bytes())
+    nodes = [node for node in meta.graph_def.node if node.ByteSize() < 2000]
+    saver = [node for node in nodes if node.name.startswith(("save/", "global_step"))]
+    inner = [*nodes[:2], _constant("c", 1, 32, tensor_content=bytes(128))]
+    function = {"signature": {"name": "f", "output_arg": [{"name": "o"}]}, "node_def": inner, "ret": {"o": "c:b:0"}}
+    calls = {"f": {"func": {"name": "f"}}}
+    stages = ["TensorSlice", "Repeat", "FlatMap", "Map", "Zip", "Shuffle", "Cache", "Batch", "Take"]
+    chain = [
+        node_def(name=f"d{number + 1}", op=f"{kind}Dataset", input=[f"d{number}", "n"], attr=calls)
+        for number, kind in enumerate(stages)
+    ]
+    count = node_def(name="n", op="Const", attr={"value": {"tensor": {"dtype": 9, "int64_val": [-1]}}})
+    for chosen in (
+        *(nodes[start : start + 24] for start in range(0, 72, 24)),
+        [*saver, inner[-1]],
+        [count, *chain, node_def(name="m", op="MakeIterator", input=[f"d{len(stages)}", "i"])],
+        [_constant("strings", 7, 2, string_val=[b"x" * 9000] * 2)],
+        [_constant("bytes", 4, 17000, tensor_content=b"x" * 17000), _constant("flags", 10, 99, bool_val=[True] * 99)],
+    ):
+        graph = message_class("GraphDef")(node=chosen, library={"function": [function]})
+        yield type(meta)(
+            graph_def=graph, saver_def=meta.saver_def, collection_def={"variables": meta.collection_def["global_step"]}
+        )
 
 
 def seeds(target: str) -> Iterator[bytes]:
     if target == "table":
-        yield (SAMPLES / "healthy" / "model.ckpt-100.index").read_bytes()
+        yield Path(f"{SAMPLE}.index").read_bytes()
         return
-    meta = parse("MetaGraphDef", (SAMPLES / "estimator_dataset" / "model.ckpt-0.meta").read_bytes())
-    nodes = [node for node in meta.graph_def.node if node.ByteSize() < 2000]
-    tensor = {"dtype": 7, "tensor_shape": {"dim": [{"size": 2}]}, "string_val": [b"x" * 9000] * 2}
-    large = node_def(name="large", op="Const", attr={"value": {"tensor": tensor}})
-    function = {"signature": {"name": "f", "output_arg": [{"name": "o"}]}, "node_def": nodes[:2], "ret": {"o": "a:b:0"}}
-    for chosen in [nodes[start : start + 24] for start in range(0, 96, 24)] + [[large]]:
-        graph = type(meta.graph_def)(node=chosen, library={"function": [function]})
-        message = type(meta)(graph_def=graph, saver_def=meta.saver_def)
+    if target == "text":
+        yield (SAMPLE.parent / "checkpoint").read_bytes()
+        yield 'node: [<name: "a" \'b\' op: "A" attr {key: "f" value {list {f: [1e3f, -inf]}}}>] # c'.encode("utf-16")
+    for meta in _graphs():
         if target == "events":
-            record = wire.delimited(4, graph.SerializeToString())
-            yield (struct.pack("<QI", len(record), 0) + record + bytes(4)) * 2
+            records = wire.delimited(4, meta.graph_def.SerializeToString()), wire.delimited(9, meta.SerializeToString())
+            yield b"".join(struct.pack("<QI", len(record), 0) + record + bytes(4) for record in records)
         else:
-            yield text_format.MessageToString(message).encode() if target == "text" else message.SerializeToString()
+            yield text_format.MessageToString(meta).encode() if target == "text" else meta.SerializeToString()
 
 
 def main() -> None:
@@ -65,20 +89,14 @@ def main() -> None:
         (folder / f"seed{number}").write_bytes(seed)
     table.masked_crc = events.masked_crc = lambda _: _AnyChecksum()
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / NAMES[target]
 
-        def check(data: bytes) -> None:
-            path.write_bytes(data)
-            with suppress(graphaudit.GraphAuditError):
-                result = graphaudit.size(path)
-                assert sum(result.sections.values()) == (result.file_bytes or 0)
-                assert graphaudit.diff(path, path).relation in (None, "identical")
-                render(result, "text")
-                render(graphaudit.audit(path), "json")
+    def check(data: bytes) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            exercise(target, data, Path(scratch))
 
-        atheris.Setup([sys.argv[0], str(folder), "-timeout=10", "-max_len=24000", *sys.argv[3:]], check)
-        atheris.Fuzz()
+    options = ["-timeout=10", "-max_len=24000", f"-artifact_prefix={folder}-", *sys.argv[3:]]
+    atheris.Setup([sys.argv[0], str(folder), *options], check)
+    atheris.Fuzz()
 
 
 if __name__ == "__main__":

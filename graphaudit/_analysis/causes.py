@@ -10,7 +10,7 @@ from graphaudit._analysis.groups import ScopeTally
 from graphaudit._analysis.names import function_family, unnumbered
 from graphaudit._model.graph import Graph, Shape, Tensor, called_functions
 from graphaudit._model.reports import Cause, ConstantInfo
-from graphaudit._model.units import plural
+from graphaudit._model.units import NOTABLE_CONSTANT, plural
 
 SUMMARIES = {
     "constants": "Arrays are embedded as new constants again and again",
@@ -23,7 +23,6 @@ SUMMARIES = {
     "import": "A graph is imported again and again",
     "other": "Ops are created while training runs",
 }
-_LISTED_CONSTANT_BYTES = 1024
 _LISTED = 5
 _NOISE_SHARE = 0.02
 
@@ -69,7 +68,7 @@ class CauseTally:
 
     def add_swelling(self, graph: Graph, constant_bytes: int, old_values: Set[Tensor]) -> None:
         """The same nodes hold more data than before."""
-        found = constants.places_by_value(graph, _LISTED_CONSTANT_BYTES)
+        found = constants.places_by_value(graph, NOTABLE_CONSTANT)
         places = [place for tensor, group in found.items() if tensor not in old_values for place in group]
         is_dataset = any(use.role == constants.DATASET for use in constants.uses(graph, places).values())
         tally = self._kinds["dataset" if is_dataset else "constants"]
@@ -86,10 +85,10 @@ class CauseTally:
         tally.note = f"tf.add_to_collection() keeps adding to the collection '{name}'"
 
     def _list_constants(self, tally: _Tally, graph: Graph, places: list[Place]) -> None:
-        large = [place for place in places if _tensor(graph, place).stored_bytes >= _LISTED_CONSTANT_BYTES]
+        large = [place for place in places if _tensor(graph, place).stored_bytes >= NOTABLE_CONSTANT]
         if not large:
             return
-        everywhere = constants.places_by_value(graph, _LISTED_CONSTANT_BYTES)
+        everywhere = constants.places_by_value(graph, NOTABLE_CONSTANT)
         groups: dict[tuple[ConstantKey, Shape], dict[Place, None]] = defaultdict(dict)
         for tensor in dict.fromkeys(_tensor(graph, place) for place in large):
             copies = everywhere[tensor]

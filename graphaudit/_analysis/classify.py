@@ -8,12 +8,12 @@ from typing import Protocol
 from graphaudit._analysis import ops
 from graphaudit._analysis.names import leaf, parent_scope, scope_of, unnumbered
 from graphaudit._model.graph import Tensor, producer
+from graphaudit._model.units import NOTABLE_CONSTANT
 
 _IMPORT_SCOPE = re.compile(r"import(_\d+)?/")
 _REIMPORTED_SAVER = re.compile(r"restore_all_\d+")
 _INITIALIZER = re.compile(r"init(_all_tables)?(_\d+)?")
 _GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
-_DATA_CONSTANT_BYTES = 1024
 
 
 class Wiring(Protocol):
@@ -55,7 +55,7 @@ class _Classifier:
         }
         for kind, piece in pieces:
             # Building anything leaves stray placeholders and shape constants around it.
-            is_stray = kind == "other" or (kind == "constants" and self._constant_bytes(piece) < _DATA_CONSTANT_BYTES)
+            is_stray = kind == "other" or (kind == "constants" and self._constant_bytes(piece) < NOTABLE_CONSTANT)
             owner = "model-rebuilt" if has_model else scopes.get(self._scope(piece[0]), kind)
             self._kinds.update(dict.fromkeys(piece, owner if is_stray else kind))
         self._mark_unused_copies([piece for _, piece in pieces])
@@ -116,10 +116,12 @@ class _Classifier:
     def _mark_savers(self) -> None:
         names, unmarked = self._nodes.names, self._unmarked()
         savers = ops.SAVES | ops.RESTORES
-        scopes = tuple({parent_scope(names[index]) + "/" for index in unmarked if self._nodes.ops[index] in savers})
-        tops = {scope_of(scope) for scope in scopes}
+        scopes = defaultdict(set)
         for index in unmarked:
-            if self._scope(index) in tops and names[index].startswith(scopes):
+            if self._nodes.ops[index] in savers:
+                scopes[self._scope(index)].add(parent_scope(names[index]) + "/")
+        for index in unmarked:
+            if names[index].startswith(tuple(scopes.get(self._scope(index), ()))):
                 self._kinds[index] = "saver"
 
     def _mark_initializers(self) -> None:
@@ -144,7 +146,7 @@ class _Classifier:
         nodes = self._nodes
         present = {nodes.ops[index] for index in piece}
         constant_bytes = self._constant_bytes(piece)
-        is_mostly_data = constant_bytes >= _DATA_CONSTANT_BYTES and 2 * constant_bytes >= sum(
+        is_mostly_data = constant_bytes >= NOTABLE_CONSTANT and 2 * constant_bytes >= sum(
             nodes.sizes[index] for index in piece
         )
         if self._is_model(piece, present, is_mostly_data=is_mostly_data):

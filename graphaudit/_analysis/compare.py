@@ -1,8 +1,10 @@
 """Which nodes, functions and variables differ between two saves."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
+from itertools import chain, compress, count
+from operator import ne
 from typing import Any, NamedTuple
 
 from graphaudit._analysis.names import function_family
@@ -44,8 +46,9 @@ def _comparable(graph: Graph, nodes: Nodes, index: int) -> Hashable:
 
 def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
     before, after = old.nodes, new.nodes
+    old_prints, new_prints = before.fingerprints(), after.fingerprints()
     if after.names[: len(before)] == before.names:
-        shared: Any = zip(range(len(before)), range(len(before)), strict=True)
+        shared = [(index, index) for index in compress(count(), map(ne, old_prints, new_prints))]
         added, removed = list(range(len(before), len(after))), []
     else:
         position = {name: index for index, name in enumerate(before.names)}
@@ -56,7 +59,6 @@ def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
             else:
                 added.append(index)
         removed = list(position.values())
-    old_prints, new_prints = before.fingerprints(), after.fingerprints()
     suspects = [(left, right) for left, right in shared if old_prints[left] != new_prints[right]]
     # Each side is decoded in its own file order, since that is the only fast way through a large graph.
     meanings = {left: hash(_comparable(old, before, left)) for left, _ in sorted(suspects)}
@@ -67,14 +69,20 @@ def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
 def compare_functions(old: Graph, new: Graph) -> Changes:
     """Functions are matched by what they hold, since their names end in a counter."""
 
+    meanings: dict[int, int] = {}  # by fingerprint, since the functions of a model are much alike
+
+    def body(graph: Graph, nodes: Nodes) -> int:
+        prints = nodes.fingerprints()
+        for index, fingerprint in enumerate(prints):
+            if fingerprint not in meanings:
+                meanings[fingerprint] = hash(_comparable(graph, nodes, index))
+        return hash(frozenset(map(meanings.__getitem__, prints)))
+
     def contents(graph: Graph) -> dict[str, Hashable]:
         return {
-            name: (
-                function_family(name),
-                function.returns,
-                hash(frozenset(_comparable(graph, function.nodes, i) for i in range(len(function.nodes)))),
-            )
+            name: (function_family(name), function.returns, body(graph, function.nodes))
             for name, function in graph.functions.items()
+            if name not in untouched
         }
 
     def unmatched(own: dict[str, Hashable], other: dict[str, Hashable]) -> list[str]:
@@ -87,16 +95,23 @@ def compare_functions(old: Graph, new: Graph) -> Changes:
                 left += [name] if spare[content] < 0 else []
         return left
 
+    untouched = {
+        name
+        for name, function in old.functions.items()
+        if (other := new.functions.get(name))
+        and (function.returns, function.nodes.fingerprints()) == (other.returns, other.nodes.fingerprints())
+    }
     before, after = contents(old), contents(new)
-    removed, added, changed = unmatched(before, after), [], []
+    removed, added, changed = defaultdict(list), [], []
+    for name in reversed(unmatched(before, after)):
+        removed[function_family(name)].append(name)
     for name in unmatched(after, before):
-        twin = next((other for other in removed if function_family(other) == function_family(name)), None)
-        if twin is None:
-            added.append(name)
-        else:
-            removed.remove(twin)
+        if twins := removed[function_family(name)]:
+            twins.pop()
             changed.append(name)
-    return Changes(tuple(added), tuple(removed), tuple(changed))
+        else:
+            added.append(name)
+    return Changes(tuple(added), tuple(sorted(chain.from_iterable(removed.values()))), tuple(changed))
 
 
 def compare_variables(old: Checkpoint, new: Checkpoint) -> VariableChanges:

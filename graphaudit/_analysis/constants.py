@@ -1,14 +1,16 @@
 """Which constants a graph holds, and what each is for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from heapq import nlargest
+from itertools import chain, compress
 from typing import NamedTuple
 
 from graphaudit._analysis import ops
 from graphaudit._analysis.names import pattern, unnumbered
 from graphaudit._model.graph import Graph, Nodes, Tensor
 from graphaudit._model.reports import ConstantInfo
+from graphaudit._model.units import NOTABLE_CONSTANT
 
 INITIAL_VALUE, DATASET, LOOKUP_TABLE, OPERAND, SAVER, UNUSED = (
     "initial value", "dataset", "lookup table", "operand", "saver", "unused",
@@ -17,6 +19,7 @@ INITIAL_VALUE, DATASET, LOOKUP_TABLE, OPERAND, SAVER, UNUSED = (
 _PRECEDENCE = (DATASET, LOOKUP_TABLE, INITIAL_VALUE, SAVER, OPERAND, UNUSED)
 _LONGEST_DETOUR = 4
 _COPIES_EXAMINED = 64
+_SEARCHED_NODES, _NEARBY_NODES = 100_000, 16
 
 
 class Place(NamedTuple):
@@ -44,26 +47,25 @@ def places_by_value(graph: Graph, min_bytes: int = 0) -> dict[Tensor, list[Place
 
 def largest(graph: Graph, count: int | None) -> list[ConstantInfo]:
     """The values that take the most room, counting all of their copies."""
-    totals: dict[Tensor, int] = defaultdict(int)
-    for _, nodes in graph.bodies():
-        for tensor in nodes.constants.values():
-            totals[tensor] += tensor.stored_bytes
+    copies = Counter(chain.from_iterable(nodes.constants.values() for _, nodes in graph.bodies()))
+    totals = {tensor: tensor.stored_bytes * times for tensor, times in copies.items()}
     chosen = nlargest(count or len(totals), totals, key=lambda tensor: max(totals[tensor], tensor.logical_bytes or 0))
     chosen.sort(key=totals.__getitem__, reverse=True)
     places: dict[Tensor, list[Place]] = {tensor: [] for tensor in chosen}
     for function, nodes in graph.bodies():
-        for index, tensor in nodes.constants.items():
-            if tensor in places:
-                places[tensor].append(Place(function, index))
+        for index in compress(nodes.constants, map(places.__contains__, nodes.constants.values())):
+            places[nodes.constants[index]].append(Place(function, index))
     return describe(graph, places.values())
 
 
 def describe(graph: Graph, groups: Iterable[list[Place]], *, as_pattern: bool = False) -> list[ConstantInfo]:
     """One entry for each group of places, named after its first, or by the pattern of its names."""
     groups = list(groups)
-    use_at = uses(graph, [place for group in groups for place in group[:_COPIES_EXAMINED]])
+    examined = [group[:_COPIES_EXAMINED] for group in groups]
+    plain = [_next_reader(graph, group) for group in examined]
+    use_at = uses(graph, [place for group, use in zip(examined, plain, strict=True) if not use for place in group])
     described = []
-    for group in groups:
+    for group, use in zip(groups, plain, strict=True):
         nodes = body(graph, group[0].function)
         name = nodes.names[group[0].position]
         if as_pattern:
@@ -71,9 +73,22 @@ def describe(graph: Graph, groups: Iterable[list[Place]], *, as_pattern: bool = 
             name = pattern(other for other in names if unnumbered(other) == unnumbered(name))
         last = group[-1]
         dtype, shape, stored, logical, _ = body(graph, last.function).constants[last.position]
-        use = _main_use(use_at[place] for place in group[:_COPIES_EXAMINED])
-        described.append(ConstantInfo(name, dtype, shape, stored, logical, len(group), *use, group[0].function))
+        role, feeds = use or _main_use(use_at[place] for place in group[:_COPIES_EXAMINED])
+        described.append(ConstantInfo(name, dtype, shape, stored, logical, len(group), role, feeds, group[0].function))
     return described
+
+
+def _next_reader(graph: Graph, places: list[Place]) -> Use | None:
+    """A scalar or a shape is made for an op just after it, which spares a very large graph the search for others."""
+    for function, index in places:
+        nodes = body(graph, function)
+        if len(nodes) <= _SEARCHED_NODES or nodes.constants[index].stored_bytes >= NOTABLE_CONSTANT:
+            return None
+        nearby = range(index + 1, min(len(nodes), index + _NEARBY_NODES))
+        for reader, inputs in zip(nearby, nodes.inputs(nearby), strict=True):
+            if nodes.names[index] in inputs and nodes.ops[reader] not in ops.PASS_THROUGH:
+                return _use(nodes.ops[reader], inputs.index(nodes.names[index]))
+    return None
 
 
 def _main_use(found: Iterable[Use]) -> Use:

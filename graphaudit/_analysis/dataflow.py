@@ -8,7 +8,7 @@ import networkx as nx
 from graphaudit._analysis import ops
 from graphaudit._analysis.length import ENDLESS, ENDLESS_UNLESS_EMPTY, FINITE, UNKNOWN, Length, Lengths, shortest
 from graphaudit._analysis.stages import Pipelines, Stage, nodes_called, site_of
-from graphaudit._model.graph import Graph, Node, producer
+from graphaudit._model.graph import Graph, Node, called_functions, producer
 
 # The kinds of stage that are not datasets.
 TENSORS, ARRAYS, PRODUCER, QUEUE, READER, EPOCH_LIMIT = (
@@ -60,7 +60,8 @@ class Dataflow:
         if "CountUpTo" in node.op:
             return [Stage(EPOCH_LIMIT, node.name)]
         is_fed = node.op in ops.PLACEHOLDERS - {"PlaceholderWithDefault"}
-        if is_fed or _is_source(node.op) or any(_is_source(inner.op) for inner in nodes_called(self._graph, node)):
+        called = nodes_called(self._graph, called_functions(node))
+        if is_fed or _is_source(node.op) or any(_is_source(inner.op) for inner in called):
             return [Stage("", node.name, site_of(node))]
         return []
 

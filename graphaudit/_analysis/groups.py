@@ -1,26 +1,37 @@
 """Adds up nodes and bytes by scope, op or device."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from graphaudit._analysis.names import function_family, pattern, scope_of, unnumbered
 from graphaudit._model.graph import Graph, Nodes
 from graphaudit._model.reports import Group
 
 GROUPINGS = ("scope", "op", "device")
+_RUN = 64
 _OUTSIDE = "(outside nodes)"
 
 
-def _sum_by(keys: Iterable[str], sizes: Iterable[int]) -> dict[str, list[int]]:
-    totals: dict[str, list[int]] = {}
+def _sizes_by(keys: Iterable[str], sizes: Iterable[int]) -> dict[str, list[int]]:
+    found = defaultdict(list)
     for key, size in zip(keys, sizes, strict=True):
-        total = totals.get(key)
-        if total is None:
-            totals[key] = [1, size]
+        found[key].append(size)
+    return found
+
+
+def _sizes_by_scope(names: Sequence[str], sizes: Sequence[int], depth: int) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = defaultdict(list)
+    for start in range(0, len(names), _RUN):
+        run, run_sizes = names[start : start + _RUN], sizes[start : start + _RUN]
+        # A scope's nodes mostly come together. What sorts between two names of a scope is in it too.
+        scope = scope_of(lowest := min(run), depth)
+        if lowest != scope and max(run).startswith(scope + "/"):
+            found[scope] += run_sizes
         else:
-            total[0] += 1
-            total[1] += size
-    return totals
+            for name, size in zip(run, run_sizes, strict=True):
+                found[scope_of(name, depth)].append(size)
+    return found
 
 
 class ScopeTally:
@@ -31,31 +42,28 @@ class ScopeTally:
         self._nodes: Counter[str] = Counter()
         self._bytes: Counter[str] = Counter()
         self._instances: Counter[str] = Counter()
-        self._only_name: dict[str, str] = {}
+        self._names: dict[str, str] = {}
 
     def add(self, nodes: Nodes, indexes: Iterable[int] | None = None, sign: int = 1) -> None:
         names, sizes = nodes.names, nodes.sizes
         if indexes is not None:
             chosen = list(indexes)
             names, sizes = [names[index] for index in chosen], [sizes[index] for index in chosen]
-        scopes = (
-            (name.partition("/")[0] for name in names)
-            if self._depth == 1
-            else (scope_of(name, self._depth) for name in names)
-        )
-        for scope, (count, size) in _sum_by(scopes, sizes).items():
-            folded = unnumbered(scope)
-            self._nodes[folded] += sign * count
-            self._bytes[folded] += sign * size
-            self._instances[folded] += 1
-            if (shown := self._only_name.setdefault(folded, scope)) != scope:
-                self._only_name[folded] = pattern([shown, scope]) if "/" in scope else folded + "_*"
+        members, families = _sizes_by_scope(names, sizes, self._depth), defaultdict(list)
+        for scope in members:
+            families[unnumbered(scope)].append(scope)
+        for folded, scopes in families.items():
+            together = list(chain.from_iterable(map(members.__getitem__, scopes)))
+            self._nodes[folded] += sign * len(together)
+            self._bytes[folded] += sign * sum(together)
+            self._instances[folded] += len(scopes)
+            self._names[folded] = pattern([self._names.get(folded, scopes[0]), *scopes])
 
     def repeats(self) -> Iterable[int]:
         return self._instances.values()
 
     def groups(self) -> tuple[Group, ...]:
-        return _largest_first(Group(name, self._nodes[key], self._bytes[key]) for key, name in self._only_name.items())
+        return _largest_first(Group(name, self._nodes[key], self._bytes[key]) for key, name in self._names.items())
 
 
 def _largest_first(groups: Iterable[Group]) -> tuple[Group, ...]:
@@ -74,13 +82,13 @@ def _all_groups(graph: Graph, by: str, depth: int) -> Iterator[Group]:
         yield from tally.groups()
     for function, nodes in graph.bodies():
         if by != "scope":
-            part = _sum_by(_keys(nodes, by), nodes.sizes)
+            part = _sizes_by(_keys(nodes, by), nodes.sizes)
         else:
-            part = {f"{function_family(function)}()": [len(nodes), sum(nodes.sizes)]} if function else {}
-        for key, (count, size) in part.items():
+            part = {f"{function_family(function)}()": list(nodes.sizes)} if function else {}
+        for key, members in part.items():
             total = totals.setdefault(key, [0, 0])
-            total[0] += count
-            total[1] += size
+            total[0] += len(members)
+            total[1] += sum(members)
     yield from (Group(key, *total) for key, total in totals.items())
 
 

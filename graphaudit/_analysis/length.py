@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphaudit._analysis.stages import Stage
+from graphaudit._model.dtypes import element_count
 from graphaudit._model.graph import Tensor
 
 FINITE, UNKNOWN, ENDLESS_UNLESS_EMPTY, ENDLESS = range(4)
@@ -56,7 +57,7 @@ class Lengths:
             is_generator = (
                 stage.inputs[0].kind == "Repeat"
                 and stage.inputs[0].site == stage.site
-                and stage.inputs[0].inputs[0].kind == "Tensor"
+                and any(source.kind == "Tensor" for source in stage.inputs[0].inputs)
             )
             suspect = None if is_generator else first.culprit
             return Length(FINITE if first.kind == FINITE else UNKNOWN, suspect, is_repeatable=self._generators_restart)
@@ -100,7 +101,7 @@ def _repeated(stage: Stage, source: Length, count: object) -> Length:
     if count == 0 or source.rows == 0:
         return Length(FINITE, rows=0)
     if count > 0 or source.kind >= ENDLESS_UNLESS_EMPTY:
-        return source._replace(rows=source.rows and source.rows * count)
+        return source._replace(rows=source.rows and element_count([source.rows, count]))
     if not source.is_repeatable:
         return Length(UNKNOWN, stage, is_repeatable=False)
     # TensorFlow ends a repeat of nothing.

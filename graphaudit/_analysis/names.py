@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 
-_SUFFIX = re.compile(r"(?:_\d+)+(?=/|$)")
+# The counts are bounded, or a long name could take quadratic time.
+_SUFFIX = re.compile(r"_\d{1,20}(?:_\d{1,20}){0,20}(?=/|$)")
 # A traced function's name ends in a counter, and a Defun's in a hash, that differ between processes.
-_FUNCTION_SUFFIX = re.compile(r"(?:_\d+|_(?=\w*\d|\w*[A-Z]\w*[A-Z])[0-9A-Za-z]{6,11})+$")
+_FUNCTION_SUFFIX = re.compile(r"\d+|(?=[0-9A-Za-z]{6,11}$)(?:.*\d|.*[A-Z].*[A-Z]).*")
 
 
 def unnumbered(name: str) -> str:
@@ -14,7 +15,10 @@ def unnumbered(name: str) -> str:
 
 
 def function_family(name: str) -> str:
-    return _FUNCTION_SUFFIX.sub("", name)
+    parts = name.split("_")
+    while len(parts) > 1 and _FUNCTION_SUFFIX.fullmatch(parts[-1]):
+        parts.pop()
+    return "_".join(parts)
 
 
 def pattern(names: Iterable[str]) -> str:
@@ -26,7 +30,7 @@ def pattern(names: Iterable[str]) -> str:
 
 
 def scope_of(name: str, depth: int = 1) -> str:
-    return "/".join(name.split("/", depth)[:depth])
+    return name.partition("/")[0] if depth == 1 else "/".join(name.split("/", depth)[:depth])
 
 
 def parent_scope(name: str) -> str:

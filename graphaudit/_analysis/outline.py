@@ -8,6 +8,7 @@ from typing import NamedTuple
 from graphaudit._analysis import ops
 from graphaudit._analysis.names import unnumbered
 from graphaudit._model.graph import Graph, Nodes, Shape, Tensor
+from graphaudit._model.units import NOTABLE_CONSTANT
 
 
 class Outline(NamedTuple):
@@ -33,7 +34,10 @@ def outline(graph: Graph) -> Outline:
     order = array("q", map(hash, zip(nodes.names, nodes.ops, strict=True)))
     wiring = array("q", [hash((identity, *inputs)) for identity, inputs in zip(order, nodes.inputs(), strict=True)])
     values = frozenset(
-        tensor for _, body in graph.bodies() for tensor in body.constants.values() if tensor.stored_bytes >= 1024
+        tensor
+        for _, body in graph.bodies()
+        for tensor in body.constants.values()
+        if tensor.stored_bytes >= NOTABLE_CONSTANT
     )
     return Outline(
         order,
@@ -62,6 +66,14 @@ def added_nodes(old: Outline, new: Outline) -> Sequence[int] | None:
 
 def is_repetition(nodes: Nodes, added: Sequence[int]) -> bool:
     """Whether most of the added nodes are numbered copies, as a leak's are, and not something new."""
-    counts = Counter(zip(map(unnumbered, nodes.names), nodes.ops, strict=True))
-    repeated = sum(counts[unnumbered(nodes.names[index]), nodes.ops[index]] > 1 for index in added)
-    return 2 * repeated > len(added)
+    wanted = Counter((unnumbered(nodes.names[index]), nodes.ops[index]) for index in added)
+    seen, repeated = set(), 0
+    # A leak's last copy is close by, so looking backwards soon settles it.
+    for key in zip(map(unnumbered, reversed(nodes.names)), reversed(nodes.ops), strict=True):
+        if key in wanted and key not in seen:
+            seen.add(key)
+        elif key in wanted:
+            repeated += wanted.pop(key)
+            if 2 * repeated > len(added):
+                return True
+    return False

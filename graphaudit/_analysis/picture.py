@@ -31,10 +31,12 @@ def _items(graph: Graph, old: Graph | None, changes: NodeChanges | None) -> Iter
     )
     for index, (name, size) in enumerate(zip(graph.nodes.names, graph.nodes.sizes, strict=True)):
         yield _Item(name, size, marks.get(index, ""))
+    old_families = set(map(function_family, old.functions if old else ()))
     for function in graph.functions.values():
-        change = "added" if old and function_family(function.name) not in map(function_family, old.functions) else ""
+        family = function_family(function.name)
+        change = "added" if old and family not in old_families else ""
         for name, size in zip(function.nodes.names, function.nodes.sizes, strict=True):
-            yield _Item(f"{_FUNCTIONS}/{function_family(function.name)}/{name}", size, change)
+            yield _Item(f"{_FUNCTIONS}/{family}/{name}", size, change)
     if old and changes:
         yield from (_Item(old.nodes.names[index], old.nodes.sizes[index], "removed") for index in changes.removed)
 

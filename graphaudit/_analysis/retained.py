@@ -4,7 +4,6 @@ The dominators are found here and not by networkx, whose import alone would doub
 """
 
 from collections import Counter
-from heapq import nlargest
 
 from graphaudit._analysis.groups import ScopeTally
 from graphaudit._analysis.names import scope_of, unnumbered
@@ -41,10 +40,8 @@ def _readers_first(nodes: Nodes) -> tuple[list[int], list[list[int]]]:
 
 def retained(nodes: Nodes, depth: int, top: int | None) -> dict[str, tuple[Group, ...]]:
     order, sources = _readers_first(nodes)
-    found = {"scopes": _by_scope(nodes, order, sources, depth), "nodes": _by_node(nodes, order, sources)}
-    return {
-        key: tuple(nlargest(top or len(groups), groups, key=lambda group: group.bytes)) for key, groups in found.items()
-    }
+    scopes = sorted(_by_scope(nodes, order, sources, depth), key=lambda group: -group.bytes)
+    return {"scopes": tuple(scopes[:top]), "nodes": _by_node(nodes, order, sources, top)}
 
 
 def _by_scope(nodes: Nodes, order: list[int], sources: list[list[int]], depth: int) -> list[Group]:
@@ -72,7 +69,7 @@ def _by_scope(nodes: Nodes, order: list[int], sources: list[list[int]], depth: i
     ]
 
 
-def _by_node(nodes: Nodes, order: list[int], sources: list[list[int]]) -> list[Group]:
+def _by_node(nodes: Nodes, order: list[int], sources: list[list[int]], listed: int | None) -> tuple[Group, ...]:
     """The nodes that no other node dominates. What they retain adds up to the whole graph."""
     owner: dict[int, int] = {}
     counts, sizes = Counter[int](), Counter[int]()
@@ -83,4 +80,4 @@ def _by_node(nodes: Nodes, order: list[int], sources: list[list[int]]) -> list[G
         sizes[top] += nodes.sizes[index]
         for source in sources[index]:
             owner[source] = top if owner.get(source, top) == top else _ROOT
-    return [Group(nodes.names[index], count, sizes[index]) for index, count in counts.items()]
+    return tuple(Group(nodes.names[index], counts[index], size) for index, size in sizes.most_common(listed))

@@ -9,10 +9,9 @@ from graphaudit._analysis.repeats import find_repeats
 from graphaudit._model.graph import Graph, Tensor
 from graphaudit._model.reports import ConstantInfo
 from graphaudit._model.result import Finding, Severity
-from graphaudit._model.units import GRAPH_LIMIT, LARGE_CONSTANT, MIB, format_bytes, plural
+from graphaudit._model.units import GRAPH_LIMIT, LARGE_CONSTANT, MIB, NOTABLE_CONSTANT, format_bytes, plural
 
 _LISTED = 5
-_SMALLEST_DUPLICATE = 1024
 
 
 def is_frozen(graph: Graph) -> bool:
@@ -21,7 +20,7 @@ def is_frozen(graph: Graph) -> bool:
 
 def size_findings(graph: Graph, explained: Set[Tensor] = frozenset()) -> list[Finding]:
     """`explained` are the values that a finding of growth already accounts for."""
-    found = constants.places_by_value(graph, _SMALLEST_DUPLICATE)
+    found = constants.places_by_value(graph, NOTABLE_CONSTANT)
     places = {tensor: group for tensor, group in found.items() if tensor not in explained}
     return [*_near_limit(graph), *_large(graph, places), *_duplicates(graph, places)]
 

@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 from graphaudit._model.dtypes import BY_NAME, element_count
@@ -13,7 +15,8 @@ from graphaudit._model.graph import FunctionRef, Graph, Node, Nodes, Tensor, cal
 _SITE, _MAY_STOP = "_graphaudit_site", "_graphaudit_may_stop"
 _DECORATION = re.compile(r"^(Experimental|Legacy)|Dataset(V\d+)?$")
 _MAKES_DATASETS = ("FlatMap", "Interleave", "ParallelInterleave")
-_DEEPEST = 120
+# Past these, the rest of a pipeline counts as unknown.
+_DEEPEST, _MOST_STAGES = 120, 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,7 @@ class Stage:
     attrs: Mapping[str, Any] = field(default_factory=dict)
     function_ops: frozenset[str] = frozenset()
     may_stop: bool = False  # its Python code could raise StopIteration
+    height: int = 0  # the longest chain of stages that feeds it
 
     def argument(self, position: int) -> Any:
         return self.arguments[position] if position < len(self.arguments) else None
@@ -44,13 +48,19 @@ class Stage:
         shapes, dtypes = self.attrs.get("output_shapes"), self.attrs.get("output_types")
         if not isinstance(shapes, list) or not isinstance(dtypes, list) or len(shapes) != len(dtypes):
             return None
-        sizes = [(element_count(shape), BY_NAME.get(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)]
+        sizes = [
+            (element_count(shape), BY_NAME.get(dtype))
+            for shape, dtype in zip(shapes, dtypes, strict=True)
+            if type(shape) in (tuple, list)
+        ]
         return sum(count * dtype.width for count, dtype in sizes if count and dtype) or None
 
 
 def site_of(node: Node) -> tuple[str, int, str] | None:
-    site = json.loads(node.attrs.get(_SITE, b"null"))
-    return site and (site[0], site[1], site[2])
+    with suppress(TypeError, ValueError, RecursionError):
+        file, line, function = json.loads(node.attrs.get(_SITE, b"null"))
+        return file, line, function
+    return None
 
 
 class _Body(NamedTuple):
@@ -62,13 +72,14 @@ class _Body(NamedTuple):
 class Pipelines:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
+        self._positions = cache(lambda nodes: {name: index for index, name in enumerate(nodes.names)})
+        self._calls = cache(self._inspect_functions)
         self._top = self._body(graph.nodes, {})
         self._stages: dict[tuple[int, int], Stage] = {}
         self._bodies = [self._top]  # keeps the identities in the keys above from being used again
 
-    @staticmethod
-    def _body(nodes: Nodes, captured: dict[str, tuple[_Body, str]]) -> _Body:
-        return _Body(nodes, {name: index for index, name in enumerate(nodes.names)}, captured)
+    def _body(self, nodes: Nodes, captured: dict[str, tuple[_Body, str]]) -> _Body:
+        return _Body(nodes, self._positions(nodes), captured)
 
     def by_iterator(self) -> dict[str, list[Stage]]:
         """For each iterator, the datasets that it can be started on."""
@@ -106,11 +117,12 @@ class Pipelines:
         if index is None or depth > _DEEPEST or not _is_dataset(body.nodes.ops[index]):
             return Stage("", name)
         key = (id(body), index)
-        if key not in self._stages:
+        if key not in self._stages and len(self._stages) < _MOST_STAGES:
             # A file can describe a cycle.
             self._stages[key] = Stage("", name)
             self._stages[key] = self._build(body, body.nodes.node(index), depth)
-        return self._stages[key]
+        stage = self._stages.get(key)
+        return stage if stage and stage.height <= _DEEPEST else Stage("", name)
 
     def _build(self, body: _Body, node: Node, depth: int) -> Stage:
         kind, inputs, arguments = _DECORATION.sub("", node.op), [], []
@@ -124,15 +136,23 @@ class Pipelines:
                 arguments.append(None if index is None else _constant(home.nodes, index))
         inner = None
         if kind in _MAKES_DATASETS:
-            captured = data[1 : 1 + len(node.attrs.get("Targuments") or ())]
+            types = node.attrs.get("Targuments")
+            captured = data[1 : 1 + len(types)] if isinstance(types, list) else []
             inner = self._returned(node.attrs.get("f"), [(body, name) for name in captured], depth)
-        called = [] if inner else list(nodes_called(self._graph, node))
+        functions = () if inner else tuple(called_functions(node))
+        height = 1 + max((source.height for source in filter(None, [inner, *inputs])), default=0)
+        return Stage(
+            kind, node.name, site_of(node), tuple(inputs), inner, tuple(arguments), node.attrs,
+            *self._calls(functions), height,
+        )  # fmt: skip
+
+    def _inspect_functions(self, names: tuple[str, ...]) -> tuple[frozenset[str], bool]:
+        called = list(nodes_called(self._graph, names))
         may_stop = any(
             other.attrs.get(_MAY_STOP, "PyFunc" in other.op) or "Iterator" in other.op or "Queue" in other.op
             for other in called
         )
-        ops = frozenset(other.op for other in called)
-        return Stage(kind, node.name, site_of(node), tuple(inputs), inner, tuple(arguments), node.attrs, ops, may_stop)
+        return frozenset(other.op for other in called), may_stop
 
 
 def _is_dataset(op: str) -> bool:
@@ -146,15 +166,15 @@ def _constant(nodes: Nodes, index: int) -> Any:
     return (nodes.values(index) or [b"" if tensor.dtype == "string" else 0])[0]
 
 
-def nodes_called(graph: Graph, node: Node) -> Iterator[Node]:
-    """Every node of the functions that `node` calls, directly or not."""
-    names = [name for name in called_functions(node) if name in graph.functions]
+def nodes_called(graph: Graph, functions: Iterable[str]) -> Iterator[Node]:
+    """Every node of these functions, and of those that they call."""
+    names = [name for name in dict.fromkeys(functions) if name in graph.functions]
+    seen = set(names)
     for name in names:
         nodes = graph.functions[name].nodes
         for inner in map(nodes.node, range(len(nodes))):
             yield inner
-            names += [
-                other
-                for other in dict.fromkeys(called_functions(inner))
-                if other in graph.functions and other not in names
-            ]
+            for other in called_functions(inner):
+                if other in graph.functions and other not in seen:
+                    seen.add(other)
+                    names.append(other)

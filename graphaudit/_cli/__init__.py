@@ -40,6 +40,11 @@ class _Commands(click.Group):
         except GraphAuditError as error:
             click.echo(f"graphaudit: {printable(str(error))}", err=True)
             ctx.exit(2)
+        except MemoryError:
+            click.echo(
+                "graphaudit: there is not enough memory. Free some, or give it fewer or smaller files.", err=True
+            )
+            ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
 

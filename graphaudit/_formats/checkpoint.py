@@ -5,8 +5,8 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from graphaudit._formats import storage
-from graphaudit._formats.graph import parsing
+from graphaudit._formats import limits, storage
+from graphaudit._formats.limits import parsing
 from graphaudit._formats.schema import message_class, parse
 from graphaudit._formats.storage import Source
 from graphaudit._formats.table import read_table
@@ -37,7 +37,10 @@ def read_index(path: str) -> tuple[Any, Iterator[tuple[bytes, bytes]]]:
         key, header = next(entries, (None, b""))
         if key != b"":
             raise DamagedFileError(path, "corrupt: the index has no header")
-        return parse("BundleHeaderProto", header), entries
+        parsed = parse("BundleHeaderProto", header)
+        # A negative count is as impossible as a huge one.
+        limits.check(limits.SHARDS, parsed.num_shards % (1 << 32))
+        return parsed, entries
 
 
 def _read_bundle(path: str) -> Checkpoint:

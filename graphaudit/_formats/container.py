@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from graphaudit._formats import limits
 from graphaudit._formats.nodes import NodeTable
 from graphaudit._formats.schema import parse
 
@@ -18,8 +19,10 @@ _SINGLE_CHILD = ("MetaGraphDef", "GraphDef")
 
 
 class Container:
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, totals: limits.Totals | None = None) -> None:
         self.message = message
+        self._totals = totals or limits.Totals()
+        self._field_count = 0
         self.file_bytes = 0
         self.children: list[Container] = []
         self.nodes = NodeTable(message)
@@ -30,14 +33,26 @@ class Container:
         self.skipped: set[str] = set()
         self.left_in_file = 0  # bytes of values that a text file's nodes only point at
 
+    def add_nodes(self, framed: bytes, file_sizes: list[int]) -> None:
+        self._totals.add(limits.OPS, len(file_sizes))
+        self.nodes.add(framed, file_sizes)
+
+    def _count_field(self) -> None:
+        self._field_count += 1
+        limits.check(limits.FIELDS, self._field_count)
+
     def add_field(self, number: int, encoded: bytes, file_bytes: int) -> None:
+        self._count_field()
         self.fields.append(encoded)
         self.field_bytes[number] += file_bytes
 
     def open_child(self) -> "Container":
         """A field that is not a list merges into itself when it is written twice."""
         if not self.children or self.message not in _SINGLE_CHILD:
-            self.children.append(Container(CHILD[self.message][1]))
+            self._totals.add(limits.FUNCTIONS)
+            self.children.append(Container(CHILD[self.message][1], self._totals))
+        else:
+            self._count_field()
         return self.children[-1]
 
     def only_child(self) -> "Container":

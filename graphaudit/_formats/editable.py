@@ -5,7 +5,8 @@ from typing import Any
 
 from graphaudit._formats import wire
 from graphaudit._formats.container import CHILD, Container
-from graphaudit._formats.graph import build_graph, parsing, read_container
+from graphaudit._formats.graph import build_graph, read_container
+from graphaudit._formats.limits import parsing
 from graphaudit._formats.schema import parse
 from graphaudit._formats.storage import Source
 from graphaudit._formats.values import Value

@@ -1,16 +1,13 @@
 """Reads any file that holds a graph."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from google.protobuf.message import DecodeError
 
 from graphaudit._formats import sniff
 from graphaudit._formats.binary import read_binary
 from graphaudit._formats.container import Container
+from graphaudit._formats.encoding import as_utf8
 from graphaudit._formats.events import LoggedGraph, is_events, scan_events
+from graphaudit._formats.limits import parsing
 from graphaudit._formats.storage import Source
 from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
 from graphaudit._model.graph import Function, Graph
@@ -18,20 +15,6 @@ from graphaudit._model.graph import Function, Graph
 _META_SECTIONS = {1: "op definitions", 3: "saver", 4: "collections", 5: "signatures", 6: "assets", 7: "object graph"}
 _DEBUG_INFO = 5
 _GRAPH_ADVICE = "Give a .meta, .pb or .pbtxt graph, an events file, or a model folder."
-
-
-@contextmanager
-def parsing(path: str) -> Iterator[None]:
-    """Names the file in protobuf's errors, and keeps the collector from rescanning millions of new objects."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    except (DecodeError, UnicodeDecodeError):
-        raise DamagedFileError(path, "corrupt: a message in it cannot be parsed") from None
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def read_graph(path: str) -> Graph:
@@ -52,10 +35,8 @@ def read_graph(path: str) -> Graph:
 
 def is_graph(path: str) -> bool:
     """Also true of a damaged graph."""
-    from graphaudit._formats.text import as_utf8
-
-    with Source(path) as source:
-        return bool(sniff.binary_message(source) or sniff.text_message(*as_utf8(source)))
+    with Source(path) as source, as_utf8(source) as (text, start):
+        return bool(sniff.binary_message(source) or sniff.text_message(text, start))
 
 
 def read_logged_graph(source: Source, logged: LoggedGraph, copies: list[LoggedGraph]) -> Graph:
@@ -78,13 +59,13 @@ def read_container(source: Source) -> tuple[Container, bool]:
         root = Container(message)
         read_binary(source, 0, source.size, root)
         return root, False
-    from graphaudit._formats.text import as_utf8, read_text
+    from graphaudit._formats.text import read_text
 
-    text, start = as_utf8(source)
-    if message := sniff.text_message(text, start):
-        root = Container(message)
-        read_text(text, start, root)
-        return root, True
+    with as_utf8(source) as (text, start):
+        if message := sniff.text_message(text, start):
+            root = Container(message)
+            read_text(text, start, root)
+            return root, True
     raise NotAGraphError(source.path, "not a TensorFlow graph", _GRAPH_ADVICE)
 
 
@@ -95,7 +76,7 @@ def build_graph(
     meta = metas[0] if metas else Container("MetaGraphDef")
     graph = root if root.message == "GraphDef" else meta.only_child()
     library, nodes = graph.only_child(), graph.nodes
-    constants = sum(nodes.sizes[index] for index in nodes.constants)
+    constants = sum(map(nodes.sizes.__getitem__, nodes.constants))
     sections = Counter({name: meta.field_bytes[number] for number, name in _META_SECTIONS.items()})
     sections.update(outside)
     sections.update({

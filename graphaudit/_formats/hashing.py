@@ -6,19 +6,18 @@ from collections.abc import Iterable
 
 from xxhash import xxh3_128_digest
 
-from graphaudit._formats.storage import Source
+from graphaudit._formats.storage import BLOCK, Source
 
-# A long value is hashed as the hash of its blocks' hashes, so that threads can share the work.
-BLOCK = 256 * 1024
 _BYTES_PER_THREAD = 8 << 20
 _MAX_THREADS = 4
 
 
 def _combine(digests: list[bytes]) -> bytes:
+    """A long value is hashed as the hash of its blocks' hashes, so that threads can share the work."""
     return digests[0] if len(digests) == 1 else xxh3_128_digest(b"".join(digests))
 
 
-def digest_bytes(data: bytes) -> bytes:
+def digest_bytes(data: bytes | memoryview) -> bytes:
     if len(data) <= BLOCK:
         return xxh3_128_digest(data)
     view = memoryview(data)
@@ -50,7 +49,7 @@ def digest_range(source: Source, start: int, end: int) -> bytes:
     share = -(-len(blocks) // threads)
 
     def digest_share(first: int) -> list[bytes]:
-        with source.reopen() as own:
+        with Source(source.path) as own:
             return _digest_blocks(own, blocks[first : first + share], end, source)
 
     with ThreadPoolExecutor(threads) as pool:

@@ -3,20 +3,35 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import accumulate
+from functools import reduce
+from itertools import compress, count
 from sys import intern
 from typing import Any
 
 import cramjam
 
-from graphaudit._formats import tensors
+from graphaudit._formats import tensors, wire
 from graphaudit._formats.schema import parse
 from graphaudit._model.dtypes import dtype_of
 from graphaudit._model.graph import FunctionRef, Node, Tensor, producer
 
 BATCH_BYTES = 256 * 1024
-CONSTANT_OPS = ("Const", "HostConst")
+_CONSTANT_OPS = frozenset(("Const", "HostConst"))
 _CACHED_TENSORS = 50_000
+
+
+class _Described(dict[bytes, Tensor]):
+    """Most constants are the same few scalars and shapes."""
+
+    def __missing__(self, encoded: bytes) -> Tensor:
+        proto = parse("TensorProto", encoded)
+        if proto.variant_val:
+            # Variants nest, and must still be within protobuf's depth limit where they stand in a graph.
+            parse("GraphDef", reduce(lambda body, number: wire.delimited(number, body), (8, 2, 5, 1), encoded))
+        tensor = tensors.describe(proto)
+        if len(encoded) < 256 and len(self) < _CACHED_TENSORS:
+            self[encoded] = tensor
+        return tensor
 
 
 class NodeTable:
@@ -32,52 +47,38 @@ class NodeTable:
         self._batches: list[bytes] = []
         self._firsts: list[int] = []
         self._pending: list[bytes] = []
-        self._pending_lengths: list[int] = []
         self._pending_bytes = 0
-        self._described: dict[bytes, Tensor] = {}
+        self._described = _Described()
         self._decoded: dict[str, tuple[int, Any]] = {}
         self.framed_bytes = 0
 
-    def add(self, framed: bytes, lengths: list[int], file_sizes: list[int] | None = None) -> None:
+    def add(self, framed: bytes, file_sizes: list[int]) -> None:
         self._pending.append(framed)
-        self._pending_lengths += lengths
         self._pending_bytes += len(framed)
         self.framed_bytes += len(framed)
-        self.sizes.extend(file_sizes or lengths)
+        self.sizes.fromlist(file_sizes)
         if self._pending_bytes >= BATCH_BYTES // 2:
             self.flush()
 
     def flush(self) -> None:
+        """Checks the nodes whole, so that damage cannot surface later, far from the file's name."""
         if not self._pending:
             return
-        batch, lengths = b"".join(self._pending), self._pending_lengths
-        self._pending, self._pending_lengths, self._pending_bytes = [], [], 0
-        first = len(self.names)
+        batch, first = b"".join(self._pending), len(self.names)
+        self._pending, self._pending_bytes = [], 0
         self._firsts.append(first)
         self._batches.append(bytes(cramjam.snappy.compress_raw(batch)))
-        # Parsing it whole now means that damage cannot surface later, far from the file's name.
-        nodes = getattr(parse(self._owner, batch), self._field)
         columns = getattr(parse("Columns", batch), self._field)
-        names, ops = columns.name[:], columns.op[:]
-        if not len(names) == len(ops) == len(nodes):
+        names, ops, values = columns.name[:], columns.op[:], columns.attr.value.tensor[:]
+        constants = _constants_among(ops, first)
+        if not len(names) == len(ops) == len(self.sizes) - first or len(values) != len(constants):
+            nodes = getattr(parse(self._owner, batch), self._field)
             names, ops = [node.name for node in nodes], [node.op for node in nodes]
+            constants = _constants_among(ops, first)
+            values = [nodes[index - first].attr["value"].tensor.SerializeToString() for index in constants]
         self.names += names
         self.ops += map(intern, ops)
-        positions = [position for position, op in enumerate(ops) if op in CONSTANT_OPS]
-        if positions:
-            offsets = [0, *accumulate(lengths)]
-            framed = b"".join([batch[offsets[position] : offsets[position + 1]] for position in positions])
-            encoded = getattr(parse("TensorColumns", framed), self._field).attr.value.tensor[:]
-            if len(encoded) != len(positions):
-                encoded = [nodes[position].attr["value"].tensor.SerializeToString() for position in positions]
-            for position, tensor in zip(positions, encoded, strict=True):
-                self.constants[first + position] = self._described.get(tensor) or self._describe(tensor)
-
-    def _describe(self, encoded: bytes) -> Tensor:
-        tensor = tensors.describe(parse("TensorProto", encoded))
-        if len(encoded) < 256 and len(self._described) < _CACHED_TENSORS:
-            self._described[encoded] = tensor
-        return tensor
+        self.constants.update(zip(constants, map(self._described.__getitem__, values), strict=True))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -117,8 +118,9 @@ class NodeTable:
     def fingerprints(self) -> Sequence[int]:
         hashes = array("q")
         for batch in self.batches():
-            nodes = getattr(parse(self._owner, batch), self._field)
-            hashes.extend([hash(node.SerializeToString(deterministic=True)) for node in nodes])
+            # TensorFlow writes a node's attributes in any order.
+            ordered = parse("ShallowGraph", batch).SerializeToString(deterministic=True)
+            hashes.extend(map(hash, getattr(parse("NodeBodies", ordered), self._field)[:]))
         return hashes
 
     def consumers(self, names: Set[str]) -> dict[str, list[tuple[int, int]]]:
@@ -133,6 +135,10 @@ class NodeTable:
                     if (source := name.partition(":")[0]) in found:
                         found[source].append((first + offset, position))
         return found
+
+
+def _constants_among(ops: list[str], first: int) -> list[int]:
+    return list(compress(count(first), map(_CONSTANT_OPS.__contains__, ops)))
 
 
 def _attributes(attrs: Any) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from graphaudit._formats.wire import delimited, integer
 
 _PACKAGE = "graphaudit"
 SCALAR_TYPES = {
-    "double": 1, "float": 2, "int64": 3, "uint64": 4, "int32": 5, "fixed32": 7,
+    "double": 1, "float": 2, "int64": 3, "uint64": 4, "int32": 5, "fixed64": 6, "fixed32": 7,
     "bool": 8, "string": 9, "bytes": 12, "uint32": 13,
 }  # fmt: skip
 _MESSAGE_TYPE = 11

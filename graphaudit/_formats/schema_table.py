@@ -84,18 +84,25 @@ TENSORFLOW_MESSAGES = {
 OWN_MESSAGES = {
     "Opaque": "",
     # Stands in for a large tensor's values. `encoding` says what is at the offset.
-    "LeftInFile": """1 digest bytes, 2 stored_bytes uint64, 3 string_bytes uint64, 4 offset uint64, 5 length uint64,
-        6 encoding int32""",
-    # Parsing many nodes as one merges them, so each list collects one column in C.
+    "LeftInFile": """1 digest bytes, 2 stored_bytes fixed64, 3 string_bytes fixed64, 4 offset fixed64,
+        5 length fixed64, 6 encoding int32""",
+    "NodeBodies": "1 node bytes*, 3 node_def bytes*",
+    # Parsing many nodes as one merges them, so each list collects one column in C. The fields that
+    # are no lists are there to be checked, which costs little when nothing is built of them.
     "Columns": "1 node NodeColumns, 3 node_def NodeColumns",
-    "NodeColumns": "1 name string*, 2 op string*",
+    "NodeColumns": """1 name string*, 2 op string*, 3 input string, 4 device string, 5 attr AttrColumns,
+        6 experimental_debug_info ExperimentalDebugInfo, 7 experimental_type FullTypeDef""",
+    "AttrColumns": "1 key string, 2 value ValueColumns",
+    "ValueColumns": """1 list MergedList, 2 s bytes, 3 i int64, 4 f float, 5 b bool, 6 type DataType,
+        7 shape MergedShape, 8 tensor bytes*, 9 placeholder string, 10 func NameAttrList""",
+    "MergedList": """2 s bytes, 3 i int64*, 4 f float*, 5 b bool*, 6 type DataType*, 7 shape MergedShape,
+        8 tensor TensorProto*, 9 func NameAttrList*""",
+    "MergedShape": "2 dim Dim, 3 unknown_rank bool",
+    "ShallowGraph": "1 node ShallowNode*, 3 node_def ShallowNode*",
+    "ShallowNode": "1 name bytes, 2 op bytes, 3 input bytes*, 4 device bytes, 5 attr string>bytes",
     "InputColumns": "1 node NodeInputs, 3 node_def NodeInputs",
     "InputLists": "1 node NodeInputs*, 3 node_def NodeInputs*",
     "NodeInputs": "3 input string*",
-    "TensorColumns": "1 node NodeTensors, 3 node_def NodeTensors",
-    "NodeTensors": "5 attr AttrTensors",
-    "AttrTensors": "2 value ValueTensors",
-    "ValueTensors": "8 tensor bytes*",
 }
 
 

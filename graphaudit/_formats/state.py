@@ -2,6 +2,7 @@
 
 import re
 
+from graphaudit._formats.encoding import as_utf8
 from graphaudit._formats.literals import unescape
 from graphaudit._formats.storage import Source
 from graphaudit._model.errors import FileError
@@ -14,14 +15,12 @@ _V1_SHARDS = re.compile(r"-[?\d]{5}-of-\d{5}$")
 
 def read_history(path: str) -> tuple[str, ...]:
     """The names of the saves, oldest first, ending with the one that TensorFlow would restore."""
-    from graphaudit._formats.text import as_utf8
-
     try:
         with Source(path) as source:
             if source.size > _LARGEST:
                 return ()
-            text, start = as_utf8(source)
-            lines = _LINE.findall(text.read(start, text.size - start).replace(b"\r", b"\n"))
+            with as_utf8(source) as (text, start):
+                lines = _LINE.findall(text.read(start, text.size - start).replace(b"\r", b"\n"))
     except FileError:
         return ()
     names = [_save_name(quoted) for _, _, quoted in sorted(lines, key=lambda line: not line[0])]

@@ -1,16 +1,17 @@
 """The only module that opens or lists what the user asked to have read."""
 
-import io
 import os
 import posixpath
 import re
 import stat
+from collections.abc import Iterator
 from importlib import import_module
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import IO, Any, BinaryIO, NamedTuple, cast
 
 from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError
 from graphaudit._model.progress import listener
 
+BLOCK = 256 * 1024
 _URL = re.compile(r"[a-zA-Z][\w+.:-]+://")
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -32,12 +33,11 @@ def file_error(path: str, error: OSError) -> FileError:
 class Source:
     """An open file that is read by offset. Not to be shared between threads."""
 
-    def __init__(self, path: str, content: bytes | None = None) -> None:
+    def __init__(self, path: str, stand_in: IO[bytes] | None = None) -> None:
         self.path = path
-        self._content = content
         self._progress = listener.get()
         try:
-            self._file: BinaryIO = _open(path) if content is None else io.BytesIO(content)
+            self._file = stand_in or _open(path)
             self.size = self._file.seek(0, os.SEEK_END)
         except OSError as error:
             raise file_error(path, error) from None
@@ -50,10 +50,6 @@ class Source:
 
     def close(self) -> None:
         self._file.close()
-
-    def reopen(self) -> "Source":
-        """A handle of its own for another thread."""
-        return Source(self.path, self._content)
 
     def read(self, offset: int, length: int) -> bytes:
         if offset < 0 or offset + length > self.size:
@@ -71,6 +67,9 @@ class Source:
 
     def read_up_to(self, offset: int, length: int) -> bytes:
         return self.read(offset, min(length, self.size - offset))
+
+    def blocks(self, start: int, end: int) -> Iterator[bytes]:
+        return (self.read(offset, min(BLOCK, end - offset)) for offset in range(start, end, BLOCK))
 
     def read_into(self, offset: int, buffer: memoryview) -> None:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import cramjam
 
+from graphaudit._formats import limits
 from graphaudit._formats.hashing import masked_crc
 from graphaudit._formats.storage import Source
 from graphaudit._formats.wire import WireError, decode_varint
@@ -16,7 +17,6 @@ _TRAILER = struct.Struct("<BI")
 _SNAPPY = 1
 # Snappy cannot shrink data further than this, whatever a block claims.
 _BEST_COMPRESSION = 32
-MAX_KEY_BYTES = 16 * 1024
 
 
 def is_table(source: Source) -> bool:
@@ -30,13 +30,13 @@ def read_table(source: Source) -> Iterator[tuple[bytes, bytes]]:
     footer = source.read(source.size - FOOTER_BYTES, FOOTER_BYTES)
     try:
         index_handle = decode_varint(footer, decode_varint(footer, 0)[1])[1]
-        reached = 0
-        for _, handle in _entries(_block(source, *_location(footer, index_handle))):
+        reached, totals = 0, limits.Totals()
+        for _, handle in _entries(_block(source, *_location(footer, index_handle)), limits.Totals()):
             offset, size = _location(handle, 0)
             if offset < reached:
                 raise WireError("its blocks overlap")
             reached = offset + size
-            yield from _entries(_block(source, offset, size))
+            yield from _entries(_block(source, offset, size), totals)
     except WireError as error:
         raise DamagedFileError(source.path, f"corrupt: {error}") from None
     except (IndexError, struct.error, cramjam.DecompressionError):
@@ -60,7 +60,7 @@ def _block(source: Source, offset: int, size: int) -> bytes:
     return bytes(cramjam.snappy.decompress_raw(data[:size]))
 
 
-def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:
+def _entries(block: bytes, totals: limits.Totals) -> Iterator[tuple[bytes, bytes]]:
     (restarts,) = struct.unpack_from("<I", block, len(block) - 4)
     end = len(block) - 4 * (restarts + 1)
     key, position = b"", 0
@@ -75,8 +75,10 @@ def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:
         value = position + fresh
         if shared > len(key) or value + length > end:
             raise WireError("an entry is longer than its block")
-        if shared + fresh > MAX_KEY_BYTES:
-            raise WireError(f"a name is longer than {MAX_KEY_BYTES:,} bytes")
+        # A few bytes can repeat a long name.
+        limits.check(limits.NAME, shared + fresh)
+        totals.add(limits.NAMES, shared + fresh)
+        totals.add(limits.VARIABLES)
         key = key[:shared] + block[position:value]
         position = value + length
         yield key, block[value:position]

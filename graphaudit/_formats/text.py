@@ -1,11 +1,10 @@
 """Reads the protocol buffer text format as a stream, turning it into wire format on the way."""
 
-import codecs
 import re
 import warnings
 from functools import cache
 
-from graphaudit._formats import tensors, wire
+from graphaudit._formats import limits, tensors, wire
 from graphaudit._formats.container import CHILD, NODE_FIELD, Container
 from graphaudit._formats.hashing import digest_chunks
 from graphaudit._formats.literals import CHUNK, LongLiteral, closing_quote, encode_word, unescape
@@ -13,12 +12,12 @@ from graphaudit._formats.schema import MESSAGES, FieldSpec
 from graphaudit._formats.storage import Source
 from graphaudit._model.errors import DamagedFileError
 
-MAX_DEPTH = 90
 _TOKEN = re.compile(rb"\s*(?:([\w.+\-/]+)|(\S)|$)")
 # What TensorFlow puts on one line: "name {", "}", "name: word" or 'name: "plain text"'.
 _STATEMENT = re.compile(rb'\s*(?:(\})|(\w+)(?::? (\{)|: ([\w.+-]+)|: "([^"\\]*)"))\s*')
 _OPEN, _CLOSE, _VALUE = range(3)
 _REMEMBERED_LINES = 20_000
+_LOOSE_PARTS = 1000
 _UNKNOWN = FieldSpec(0, "", "Opaque")
 _NODE_TENSOR = ["NodeDef", "NodeDef.AttrEntry", "AttrValue", "TensorProto"]
 _HASH = ord("#")
@@ -31,14 +30,6 @@ def fields_by_name(message: str) -> dict[bytes, FieldSpec]:
     return {field.name.encode(): field for field in MESSAGES[message] if field.name != "left_in_file"}
 
 
-def as_utf8(source: Source) -> tuple[Source, int]:
-    """The text without its byte order mark, and where it starts. Only UTF-16 is held in memory."""
-    head = source.read_up_to(0, 3)
-    if head[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return Source(source.path, source.read(0, source.size).decode("utf-16", "replace").encode()), 0
-    return source, 3 if head == codecs.BOM_UTF8 else 0
-
-
 def read_text(source: Source, start: int, container: Container) -> None:
     with warnings.catch_warnings():
         # Python warns of escapes that it does not know, and keeps them as they are.
@@ -49,15 +40,22 @@ def read_text(source: Source, start: int, container: Container) -> None:
 class _Frame:
     """An open message."""
 
-    __slots__ = ("container", "field", "in_list", "lines", "parts", "start")
+    __slots__ = ("container", "field", "in_list", "joined", "lines", "parts", "start")
 
     def __init__(self, field: FieldSpec, start: int, lines: dict[bytes, Action], container: Container | None) -> None:
         self.field = field
         self.start = start
         self.lines = lines
         self.container = container
-        self.parts: list[bytes] = []
+        self.parts: list[bytes | bytearray] = []
+        self.joined = 0
         self.in_list: FieldSpec | None = None
+
+    def compact(self) -> None:
+        """Millions of listed values take far more memory apart than joined. The last may yet be continued."""
+        if len(self.parts) - self.joined > _LOOSE_PARTS:
+            self.parts[self.joined : -1] = [b"".join(self.parts[self.joined : -1])]
+            self.joined += 1
 
 
 class _Parser:
@@ -83,6 +81,7 @@ class _Parser:
                     self._read_lines(data[:cut], position)
                     self._source.done(cut)
                     position += cut + 1
+                self._stack[-1].compact()
         except (ValueError, OverflowError):
             raise self._error("a value does not fit its field") from None
         if len(self._stack) > 1 or self._named:
@@ -201,9 +200,8 @@ class _Parser:
         """Literals side by side are one string."""
         if not frame.parts:
             raise self._error("a string has no field name")
-        if last := frame.parts[-1]:
-            field = wire.decode_field(last, 0)
-            frame.parts[-1] = wire.delimited(field.number, last[field.body :] + value)
+        if frame.parts[-1]:
+            frame.parts[-1] = wire.extended(frame.parts[-1], value)
 
     def _long_string(self, offset: int) -> int:
         literal = LongLiteral(self._source, offset)
@@ -212,7 +210,8 @@ class _Parser:
             self._named = None
             digest, stored = digest_chunks(literal)
             self._root.left_in_file += stored
-            self._stack[-1].parts.append(tensors.note(digest, stored, offset, literal.end, tensors.ESCAPED_CONTENT))
+            note = tensors.note(digest, stored, offset, literal.end - offset, tensors.ESCAPED_CONTENT)
+            self._stack[-1].parts.append(note)
         else:
             self._string(b"".join(literal))
         return literal.end
@@ -238,8 +237,7 @@ class _Parser:
     def _open(self, field: FieldSpec, start: int) -> None:
         if field.type not in MESSAGES:
             raise self._error(f"`{field.name}` cannot be a message")
-        if len(self._stack) > MAX_DEPTH:
-            raise self._error(f"messages nest more than {MAX_DEPTH} deep")
+        limits.check(limits.DEPTH, len(self._stack))
         parent = self._stack[-1].container
         leads_to_nodes = parent is not None and CHILD.get(parent.message) == (field.number, field.type)
         container = parent.open_child() if parent is not None and leads_to_nodes else None
@@ -258,18 +256,15 @@ class _Parser:
             if parent.container is None:
                 parent.parts.append(encoded)
             elif number == NODE_FIELD.get(parent.container.message):
-                parent.container.nodes.add(encoded, [len(encoded)], [end - frame.start])
+                parent.container.add_nodes(encoded, [end - frame.start])
             else:
                 parent.container.add_field(number, encoded, end - frame.start)
 
     @staticmethod
     def _finish(frame: _Frame, container: Container) -> None:
-        container.fields += frame.parts
+        container.fields += map(bytes, frame.parts)
         container.nodes.flush()
 
     def _error(self, cause: str) -> DamagedFileError:
-        line = 1 + sum(
-            self._source.read(start, min(CHUNK, self._position - start)).count(b"\n")
-            for start in range(0, self._position, CHUNK)
-        )
+        line = 1 + sum(block.count(b"\n") for block in self._source.blocks(0, self._position))
         return DamagedFileError(self._source.path, f"not valid text format at line {line:,}: {cause}")

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from graphaudit._formats import tensors, wire
-from graphaudit._formats.hashing import BLOCK
+from graphaudit._formats.encoding import as_utf8
+from graphaudit._formats.limits import parsing
 from graphaudit._formats.literals import LongLiteral
 from graphaudit._formats.schema import parse
-from graphaudit._formats.storage import Source
-from graphaudit._formats.text import as_utf8
+from graphaudit._formats.storage import BLOCK, Source
 from graphaudit._model.dtypes import BY_NAME, element_count
 from graphaudit._model.errors import DamagedFileError
 
@@ -37,10 +37,10 @@ class Value:
             return
         with Source(self.path) as source:
             if note.encoding == tensors.ESCAPED_CONTENT:
-                yield from LongLiteral(as_utf8(source)[0], note.offset)
-                return
-            for start in range(note.offset, note.offset + note.length, BLOCK):
-                yield source.read(start, min(BLOCK, note.offset + note.length - start))
+                with as_utf8(source) as (text, _):
+                    yield from LongLiteral(text, note.offset)
+            else:
+                yield from source.blocks(note.offset, note.offset + note.length)
 
     @property
     def is_packed(self) -> bool:
@@ -52,7 +52,8 @@ class Value:
             return self._proto
         data = b"".join(self._stored())
         if not self.is_packed:
-            return parse("TensorProto", data)
+            with parsing(self.path):
+                return parse("TensorProto", data)
         proto = parse("TensorProto", self._proto.SerializeToString())
         proto.ClearField("left_in_file")
         proto.tensor_content = data

@@ -54,7 +54,21 @@ def tag(number: int, wire_type: int) -> bytes:
 
 
 def delimited(number: int, body: bytes) -> bytes:
+    if number < 16 and len(body) < 128:
+        return _SINGLE_BYTES[number << 3 | DELIMITED] + _SINGLE_BYTES[len(body)] + body
     return tag(number, DELIMITED) + encode_varint(len(body)) + body
+
+
+def extended(encoded: bytes | bytearray, more: bytes) -> bytearray:
+    """A delimited field with a longer body. Its length gets a fixed width, so that it can then grow in place."""
+    field = decode_field(bytes(encoded[:_LONGEST_HEADER]), 0)
+    key = tag(field.number, DELIMITED)
+    if not isinstance(encoded, bytearray):
+        encoded = bytearray(key + bytes(5) + encoded[field.body :])
+    encoded += more
+    length = len(encoded) - len(key) - 5
+    encoded[len(key) : len(key) + 5] = [*(length >> shift & 127 | 128 for shift in (0, 7, 14, 21)), length >> 28]
+    return encoded
 
 
 def integer(number: int, value: int) -> bytes:
@@ -79,24 +93,26 @@ def decode_field(data: bytes, position: int, base: int = 0) -> Field:
     return Field(key >> 3, wire_type, base + position, base + body, base + end)
 
 
-def field_at(source: Source, position: int, end: int) -> Field:
-    return next(walk(source, position, end, _LONGEST_HEADER))
+def field_in(source: Source, data: bytes, base: int, position: int, end: int) -> Field:
+    """The field at `position` of a message that ends at `end`; `data` is what the file holds from `base` on."""
+    try:
+        field = decode_field(data, position - base, base)
+    except IndexError:
+        raise _overrun(source, position, end, end + 1) from None
+    except WireError as error:
+        raise DamagedFileError(source.path, f"corrupt at byte {position:,}: {error}") from None
+    if field.end > end:
+        raise _overrun(source, position, end, field.end)
+    return field
 
 
-def walk(source: Source, start: int, end: int, window: int = _WINDOW) -> Iterator[Field]:
+def walk(source: Source, start: int, end: int) -> Iterator[Field]:
     """The fields of the message in [start, end), without reading their bodies."""
     data, base, position = b"", start, start
     while position < end:
         if position + _LONGEST_HEADER > base + len(data) < end:
-            data, base = source.read(position, min(window, end - position)), position
-        try:
-            field = decode_field(data, position - base, base)
-        except IndexError:
-            raise _overrun(source, position, end, end + 1) from None
-        except WireError as error:
-            raise DamagedFileError(source.path, f"corrupt at byte {position:,}: {error}") from None
-        if field.end > end:
-            raise _overrun(source, position, end, field.end)
+            data, base = source.read(position, min(_WINDOW, end - position)), position
+        field = field_in(source, data, base, position, end)
         yield field
         position = field.end
 

@@ -6,6 +6,8 @@ GIB = 1 << 30
 # Protocol buffers, and so TensorFlow graphs, cannot be larger than this.
 GRAPH_LIMIT = 2 * GIB
 LARGE_CONSTANT = 64 * KIB
+# Below this, a constant is a setting or a shape, and not data.
+NOTABLE_CONSTANT = KIB
 
 
 def format_bytes(count: float) -> str:

@@ -3,13 +3,12 @@ from collections.abc import Iterator
 from graphaudit._model.dtypes import describe_type
 from graphaudit._model.reports import ConstantInfo, SizeResult
 from graphaudit._model.result import to_plain
-from graphaudit._model.units import format_bytes, plural
+from graphaudit._model.units import NOTABLE_CONSTANT, format_bytes, plural
 from graphaudit._report.evidence import constant_name, constant_use
 from graphaudit._report.layout import heading, paragraph, table
 from graphaudit._report.text_findings import finding_lines
 
 _VARIABLES_SHOWN, _RETAINED_SHOWN = 10, 5
-_SMALL_CONSTANT = 1024
 
 
 def share(part: float) -> str:
@@ -65,7 +64,9 @@ def constant_row(constant: ConstantInfo) -> list[str]:
 
 def _constants(result: SizeResult) -> Iterator[str]:
     notable = [
-        one for one in result.constants if max(one.stored_bytes * one.copies, one.logical_bytes or 0) >= _SMALL_CONSTANT
+        one
+        for one in result.constants
+        if max(one.stored_bytes * one.copies, one.logical_bytes or 0) >= NOTABLE_CONSTANT
     ]
     rows = [constant_row(constant) for constant in notable or result.constants[:3]]
     if rows:

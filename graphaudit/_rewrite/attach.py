@@ -29,7 +29,7 @@ def _read(order: dict[str, Any]) -> Any:
             del node.attr[_SPOOLED]
             tensor = node.attr["value"].tensor
             encoding = tensors.WHOLE_TENSOR if tensors.describe(tensor).dtype == "string" else tensors.RAW_CONTENT
-            tensor.MergeFromString(tensors.note(bytes.fromhex(key), length, offset, offset + length, encoding))
+            tensor.MergeFromString(tensors.note(bytes.fromhex(key), length, offset, length, encoding))
     return meta
 
 

@@ -8,7 +8,7 @@ from graphaudit._formats import storage
 from graphaudit._formats.bundle_writer import Index
 from graphaudit._formats.checkpoint import read_checkpoint, short_shards
 from graphaudit._formats.editable import read_editable
-from graphaudit._formats.graph import parsing
+from graphaudit._formats.limits import parsing
 from graphaudit._formats.values import Value
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.errors import FileError

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from graphaudit._formats.bundle_writer import Index, stored_form
 from graphaudit._formats.checkpoint import shard_path
-from graphaudit._formats.hashing import BLOCK
 from graphaudit._formats.npz import array_file
 from graphaudit._formats.schema import parse
-from graphaudit._formats.storage import Source
+from graphaudit._formats.storage import BLOCK, Source
 from graphaudit._formats.values import same_bytes
 from graphaudit._rewrite.job import Done
 from graphaudit._rewrite.writer import old_shards, output_paths
@@ -17,8 +16,7 @@ from graphaudit._rewrite.writer import old_shards, output_paths
 
 def _blocks(path: str, offset: int = 0, size: int | None = None) -> Iterator[bytes]:
     with Source(path) as source:
-        end = source.size if size is None else offset + size
-        yield from (source.read(start, min(BLOCK, end - start)) for start in range(offset, end, BLOCK))
+        yield from source.blocks(offset, source.size if size is None else offset + size)
 
 
 def stored_differences(folder: str, done: Done) -> Iterator[str]:

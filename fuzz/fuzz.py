@@ -19,10 +19,11 @@ from google.protobuf import text_format
 
 with atheris.instrument_imports(include=["graphaudit"]):
     from fuzz.exercise import SAMPLE, exercise
-    from graphaudit._formats import events, table, wire
+    from fuzz.mutate import mutate_graph
+    from graphaudit._formats import events, literals, table, text, wire
     from graphaudit._formats.schema import message_class, node_def, parse
 
-    for module in ("_api.audit", "_api.diff", "_api.rewrite", "_analysis.picture", "_formats.text"):
+    for module in ("_api.audit", "_api.diff", "_api.rewrite", "_analysis.picture"):
         import_module(f"graphaudit.{module}")
 
 
@@ -88,14 +89,21 @@ def main() -> None:
     for number, seed in enumerate(seeds(target)):
         (folder / f"seed{number}").write_bytes(seed)
     table.masked_crc = events.masked_crc = lambda _: _AnyChecksum()
+    # Short inputs then cross the borders between chunks too.
+    text.CHUNK = literals.CHUNK = 512
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 
     def check(data: bytes) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             exercise(target, data, Path(scratch))
 
+    def mutate(data: bytes, longest: int, seed: int) -> bytes:
+        """Few changes of bytes leave a graph that parses, so the analyses would see little without this."""
+        mutated = mutate_graph(data, seed) if target == "wire" and seed % 2 else None
+        return mutated if mutated and len(mutated) <= longest else atheris.Mutate(data, longest)
+
     options = ["-timeout=10", "-max_len=24000", f"-artifact_prefix={folder}-", *sys.argv[3:]]
-    atheris.Setup([sys.argv[0], str(folder), *options], check)
+    atheris.Setup([sys.argv[0], str(folder), *options], check, custom_mutator=mutate)
     atheris.Fuzz()
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -72,7 +72,9 @@ class _Body(NamedTuple):
 class Pipelines:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._positions = cache(lambda nodes: {name: index for index, name in enumerate(nodes.names)})
+        self._positions: Callable[[Any], dict[str, int]] = cache(
+            lambda nodes: {name: index for index, name in enumerate(nodes.names)}
+        )
         self._calls = cache(self._inspect_functions)
         self._top = self._body(graph.nodes, {})
         self._stages: dict[tuple[int, int], Stage] = {}

@@ -13,8 +13,8 @@ OPS, FUNCTIONS, FIELDS = "ops", "functions and graphs", "fields in one message"
 DEPTH, SHARDS, NAME, NAMES = "levels of nesting", "data files", "bytes in a variable's name", "bytes of variable names"
 VARIABLES = "variables"
 LIMITS = {
-    OPS: 10_000_000,
-    FUNCTIONS: 200_000,
+    OPS: 5_000_000,
+    FUNCTIONS: 100_000,
     FIELDS: 200_000,
     DEPTH: 90,
     SHARDS: 99_999,

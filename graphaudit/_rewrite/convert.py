@@ -7,7 +7,7 @@ from graphaudit._analysis import constants, ops
 from graphaudit._formats import editable
 from graphaudit._formats.schema import message_class
 from graphaudit._formats.values import Value
-from graphaudit._model.errors import FileError
+from graphaudit._model.errors import DamagedFileError, FileError
 from graphaudit._model.graph import Tensor
 from graphaudit._model.rewriting import ConstantAction
 from graphaudit._model.units import GRAPH_LIMIT, format_bytes
@@ -53,7 +53,10 @@ def convert(
         if meta.HasField("object_graph_def"):
             cause = "a TensorFlow 2 SavedModel, whose object graph would not know the new variables"
             raise FileError(path, cause, "Hold the arrays in a tf.Variable of the module, and export it again.")
-        _convert_graph(Topology(meta), path, options, saved_names, roles, result)
+        topology = Topology(meta)
+        if len(topology.nodes) < len(meta.graph_def.node):
+            raise DamagedFileError(path, "corrupt: two of its ops have the same name")
+        _convert_graph(topology, path, options, saved_names, roles, result)
     remaining = editable.left_in_file(message)
     size = message.ByteSize() + sum(tensor.left_in_file.stored_bytes for tensor in remaining)
     if size >= GRAPH_LIMIT:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from graphaudit._analysis import ops
 from graphaudit._analysis.names import leaf, unnumbered
+from graphaudit._formats.tensors import describe
 from graphaudit._model.graph import producer
 from graphaudit._rewrite.topology import Topology
 
@@ -14,6 +15,14 @@ class Saver(NamedTuple):
     save_op: str | None  # one that can take more tensors
     variables: frozenset[str]
     nodes: frozenset[str]  # all that restoring and saving need
+
+
+def _can_take_more(topology: Topology, save_op: str) -> bool:
+    """Its second and third inputs must be constants that list a name and a slice for each tensor."""
+    inputs = [producer(name) for name in topology.nodes[save_op].input if not name.startswith("^")]
+    lists = [topology.nodes[name] for name in inputs[1:3] if topology.ops.get(name) == "Const"]
+    values = [describe(node.attr["value"].tensor)[:2] for node in lists if "value" in node.attr]
+    return topology.ops[save_op] != "Save" and values == [("string", (len(inputs) - 3,))] * 2
 
 
 def find_savers(topology: Topology) -> dict[str, Saver]:
@@ -33,11 +42,11 @@ def find_savers(topology: Topology) -> dict[str, Saver]:
     savers = {}
     for restore_op in dict.fromkeys(restore_ops):
         needed = topology.ancestors([restore_op])
-        reads = sorted(name for name in needed if topology.ops[name] == "RestoreV2")
+        reads = sorted(name for name in needed if topology.ops[name] == "RestoreV2" and topology.sources[name])
         if reads and topology.ops[restore_op] == "NoOp":
             filename = topology.nodes[reads[0]].input[0]
             saves = saves_by_source.get(producer(filename), [])
-            save_op = next((name for name in saves if topology.ops[name] != "Save"), None)
+            save_op = next((name for name in saves if _can_take_more(topology, name)), None)
             variables = frozenset(name for name in needed if topology.ops[name] in ops.VARIABLES)
             savers[restore_op] = Saver(
                 restore_op, filename, save_op, variables, frozenset(needed | topology.ancestors(saves))

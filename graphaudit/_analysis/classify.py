@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from graphaudit._analysis import ops
-from graphaudit._analysis.names import leaf, parent_scope, scope_of, unnumbered
+from graphaudit._analysis.names import IMPORTED, leaf, parent_scope, scope_of, unnumbered
 from graphaudit._model.graph import Tensor, producer
 from graphaudit._model.units import NOTABLE_CONSTANT
 
-_IMPORT_SCOPE = re.compile(r"import(_\d+)?/")
 _REIMPORTED_SAVER = re.compile(r"restore_all_\d+")
 _INITIALIZER = re.compile(r"init(_all_tables)?(_\d+)?")
 _GRADIENTS = re.compile(r"(^|/)gradients(_\d+)?/")
@@ -99,7 +98,7 @@ class _Classifier:
                 yield piece
 
     def _mark_imports(self) -> None:
-        self._kinds.update({index: "import" for name, index in self._index.items() if _IMPORT_SCOPE.match(name)})
+        self._kinds.update({index: "import" for name, index in self._index.items() if IMPORTED.match(name)})
         # A new Saver gets a scope of its own; only an import numbers the nodes inside an old one.
         savers = {index for name, index in self._index.items() if _REIMPORTED_SAVER.fullmatch(leaf(name))}
         if savers:

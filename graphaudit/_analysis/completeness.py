@@ -16,7 +16,7 @@ def damaged(error: FileError, severity: Severity = "warning") -> Finding:
         severity,
         f"{error.path}: {error.cause}.",
         error.advice,
-        {"path": error.path, "cause": error.cause},
+        {"path": error.path, "reason": error.cause},
     )
 
 

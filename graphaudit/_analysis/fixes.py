@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from graphaudit._analysis import constants
 
+CACHE_BEFORE_REPEAT = "Cache one pass, and repeat that:\n  dataset = dataset.cache().repeat()"
 _FINALIZE = "To catch any op that is still added, call tf.get_default_graph().finalize() before the loop."
 
 _BY_CAUSE = {

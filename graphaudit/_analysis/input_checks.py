@@ -35,7 +35,7 @@ def input_findings(sources: Sequence[Stage], version: str | None, locate: Locate
         for stage, code, severity, message, fix in checks:
             location = where(stage, locate)
             key = (code, location if severity != "info" else None)
-            found.setdefault(key, Finding(code, severity, message, fix, {"op": stage.name, "location": location}))
+            found.setdefault(key, Finding(code, severity, message, fix, {"name": stage.name, "location": location}))
     return list(found.values())
 
 
@@ -69,7 +69,7 @@ def _memory(stage: Stage, lengths: Lengths) -> Iterator[Check]:
             "cache-after-repeat",
             "warning",
             message,
-            "Cache one pass, and repeat that:\n  dataset = dataset.cache().repeat()",
+            fixes.CACHE_BEFORE_REPEAT,
         )
         return
     rows, size = lengths.of(stage.inputs[0]).rows if stage.inputs else None, stage.element_bytes()

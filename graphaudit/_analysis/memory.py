@@ -5,6 +5,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from graphaudit._analysis import fixes
 from graphaudit._model.live import Location
 from graphaudit._model.result import Finding, Severity
 from graphaudit._model.units import KIB, MIB, format_bytes
@@ -76,13 +77,13 @@ def memory_findings(readings: Sequence[Reading], caches: Sequence[Cache], *, is_
     late, last = warm(readings), readings[-1]
     rate = f"memory grows by {format_bytes(found.per_step)} a step"
 
-    def finding(severity: Severity, cause: str, message: str, fix: str, location: Location | None) -> Finding:
+    def finding(severity: Severity, kind: str, message: str, fix: str, location: Location | None) -> Finding:
         return Finding(
             "memory-growth",
             severity,
             f"{rate}{message}",
             fix,
-            {"cause": cause, "bytes_per_step": found.per_step, "location": location},
+            {"kind": kind, "bytes_per_step": found.per_step, "location": location},
         )
 
     known = []
@@ -106,7 +107,7 @@ def memory_findings(readings: Sequence[Reading], caches: Sequence[Cache], *, is_
             finding("warning", "tapes", f": {last.tapes:,} gradient tapes are still referenced.", fix, last.tape_site)
         )
     if endless := next((cache for cache in caches if cache.is_endless), None):
-        fix = "Cache one pass, and repeat that:\n  dataset = dataset.cache().repeat()"
+        fix = fixes.CACHE_BEFORE_REPEAT
         known.append(
             finding(
                 "warning", "cache", ": cache() keeps every element of an input that never ends.", fix, endless.location

@@ -8,6 +8,8 @@ _SUFFIX = re.compile(r"_\d{1,20}(?:_\d{1,20}){0,20}(?=/|$)")
 # A traced function's name ends in a counter, and a Defun's in a hash, that differ between processes.
 _FUNCTION_SUFFIX = re.compile(r"\d+|(?=[0-9A-Za-z]{6,11}$)(?:.*\d|.*[A-Z].*[A-Z]).*")
 
+IMPORTED = re.compile(r"import(_\d+)?/")
+
 
 def unnumbered(name: str) -> str:
     """ "dense_2/MatMul_1" becomes "dense/MatMul"."""

@@ -1,25 +1,24 @@
 """Finds, in a single graph, the things that were built several times over."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from graphaudit._analysis import ops
 from graphaudit._analysis.classify import classify, is_initializer
-from graphaudit._analysis.names import parent_scope, pattern, scope_of, unnumbered
+from graphaudit._analysis.names import IMPORTED, parent_scope, pattern, unnumbered
 from graphaudit._analysis.outline import variable_shapes
 from graphaudit._model.graph import Nodes, producer
 
 # Healthy graphs reach these counts minus one: TFLearn builds four Savers, and a DQN two networks.
 _MANY_MODELS, _MANY_SAVERS, _MANY_SMALL_COPIES = 3, 5, 20
 _SUBSTANTIAL = 10
-_IMPORT_SCOPE = re.compile(r"import(_\d+)?")
 # TensorFlow's own functions leave these behind unused.
 _LEFTOVERS = ops.INITIALIZED_CHECKS | {
     "Const", "Identity", "ReadVariableOp", "Shape", "ShapeN", "Size", "Rank", "Fill", "ZerosLike", "Range",
     "StridedSlice", "Switch", "Exit", "NoOp", "Assert", "Pack", "ConcatV2", "ControlTrigger",
 }  # fmt: skip
+_LEADS_TO_VARIABLE = ops.INITIAL_ASSIGNS | {"NoOp", "Identity", "ReadVariableOp"}
 
 
 class Repeat(NamedTuple):
@@ -87,14 +86,11 @@ def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, 
             yield Repeat(kind, f"{what} of the same variables", name, most[0][1])
 
 
-_LEADS_TO_VARIABLE = ops.INITIAL_ASSIGNS | {"NoOp", "Identity", "ReadVariableOp"}
-
-
 def _imports(nodes: Nodes) -> Iterator[Repeat]:
     contents: dict[str, list[Hashable]] = defaultdict(list)
     for index, name in enumerate(nodes.names):
-        if name.startswith("import") and _IMPORT_SCOPE.fullmatch(scope := scope_of(name)):
-            contents[scope].append((name[len(scope) :], nodes.constants.get(index)))
+        if scope := IMPORTED.match(name):
+            contents[scope[0]].append((name[scope.end() :], nodes.constants.get(index)))
     copies = max(Counter(map(frozenset, contents.values())).values(), default=0)
     if copies >= _MANY_MODELS:
         yield Repeat("import", "imports of the same graph", "import_*", copies)

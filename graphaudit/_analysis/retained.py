@@ -41,7 +41,7 @@ def _readers_first(nodes: Nodes) -> tuple[list[int], list[list[int]]]:
 def retained(nodes: Nodes, depth: int, top: int | None) -> dict[str, tuple[Group, ...]]:
     order, sources = _readers_first(nodes)
     scopes = sorted(_by_scope(nodes, order, sources, depth), key=lambda group: -group.bytes)
-    return {"scopes": tuple(scopes[:top]), "nodes": _by_node(nodes, order, sources, top)}
+    return {"scope": tuple(scopes[:top]), "node": _by_node(nodes, order, sources, top)}
 
 
 def _by_scope(nodes: Nodes, order: list[int], sources: list[list[int]], depth: int) -> list[Group]:

@@ -14,13 +14,13 @@ def error_line(failure: Failure) -> str:
     return (lines[-1] if lines[0].startswith("File ") else lines[0])[:400]
 
 
-def crash_finding(code: str, failure: Failure, fix: str) -> Finding:
+def crash_finding(failure: Failure, fix: str) -> Finding:
     evidence = {
         "error": failure.error[:4000],
         "location": next(iter(failure.stack), None),
         "traceback": failure.stack[::-1],
     }
-    return Finding(code, "error", error_line(failure), fix, evidence)
+    return Finding("crashed", "error", error_line(failure), fix, evidence)
 
 
 def protection_findings(protected: Sequence[Protected]) -> list[Finding]:

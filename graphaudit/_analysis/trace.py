@@ -53,7 +53,7 @@ def conclude(
     caches = [Cache(where(stage, locate), caches_endless_input(stage, lengths)) for stage in stages]
     of_memory = memory.memory_findings(readings, caches, is_explained=bool(sites or retraces))
     # Each of these faults is told once, by the check that knows most about it.
-    told = {"large-constant"} | {"cache-after-repeat" for one in of_memory if one.evidence["cause"] == "cache"}
+    told = {"large-constant"} | {"cache-after-repeat" for one in of_memory if one.evidence["kind"] == "cache"}
     of_input = [finding for finding in input_findings(recording.pipelines, version, locate) if finding.code not in told]
     constants = [
         ConstantSite(line.file, line.line, line.function, line.source, *sums)
@@ -81,10 +81,10 @@ def conclude(
         steps=recording.steps,
         sites=sites,
         retraces=tuple(retrace for retrace, _ in retraces),
-        constants=tuple(constants),
+        constant_sites=tuple(constants),
         first_step_seconds=times[0],
         last_step_seconds=times[1],
-        memory_bytes_per_step=growth.per_step if growth else None,
+        resident_bytes_per_step=growth.per_step if growth else None,
         input_wait_share=_wait_share(recording),
         not_watched=tuple(name for key, name in _WATCHABLE.items() if not recording.watched.get(key)),
         samples=tuple(_samples(readings)),

@@ -27,6 +27,10 @@ def audit_folder(folder: ModelFolder) -> AuditResult:
     return _FolderAudit(folder).run()
 
 
+def in_folder(finding: Finding, folder: str) -> Finding:
+    return replace(finding, evidence={**finding.evidence, "folder": folder})
+
+
 class _FolderAudit:
     def __init__(self, folder: ModelFolder) -> None:
         if not any(save.graph for save in folder.saves):
@@ -61,10 +65,7 @@ class _FolderAudit:
             findings.append(completeness.graph_copies(copies))
         if not series and len(self._findings) > 1:
             findings, self._findings = [], [completeness.all_damaged(self._findings)]
-        located = [
-            replace(finding, evidence={**finding.evidence, "folder": self._folder.path or "."})
-            for finding in findings + self._findings
-        ]
+        located = [in_folder(finding, self._folder.path or ".") for finding in findings + self._findings]
         return AuditResult(worst_first(located), tuple(series))
 
     def _report(self, error: FileError) -> None:

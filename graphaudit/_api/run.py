@@ -11,7 +11,7 @@ from graphaudit._api.target import script_target
 from graphaudit._live.child import become_probe
 from graphaudit._live.interpreter import find_interpreter, tensorflow_version
 from graphaudit._model.errors import GraphAuditError
-from graphaudit._rewrite.plan import LONGEST_SHAPE, storable_dtypes
+from graphaudit._rewrite.plan import fewest_elements
 
 _TESTED = ("1.15.", "2.15.")
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
@@ -30,7 +30,7 @@ def run(
             f"{interpreter} has TensorFlow {version}, and run is only tested with 1.15 and 2.15. "
             "Pass one of those with --python, or train as usual and use `graphaudit rewrite` on the saves."
         )
-    rules = {"dtypes": sorted(storable_dtypes(version)), "longest_shape": LONGEST_SHAPE}
+    rules = {"fewest_elements": fewest_elements(version)}
     become_probe(interpreter, "run", {**request, **rules, "core": [sys.executable, "-c", _ATTACH]})
 
 

@@ -40,7 +40,7 @@ def trace(
         recording = Recorder().record(watch, timeout)
     findings = scripts.protection_findings(watch.protected)
     if watch.failure:
-        findings.append(scripts.crash_finding("crashed", watch.failure, "The report covers what was seen until then."))
+        findings.append(scripts.crash_finding(watch.failure, "The report covers what was seen until then."))
     elif recording.steps < 2:
         message = "fewer than two steps were seen, so nothing can be said about leaks."
         fix = (

@@ -1,31 +1,22 @@
 """Follows the Estimator calls of a script, until one hangs or the script has nothing new to show."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import replace
 
+from graphaudit._analysis.dry_run import Course
+from graphaudit._analysis.timeouts import judge_timeout
 from graphaudit._analysis.verdict import Judge, Verdict
 from graphaudit._formats.graph import read_graph
 from graphaudit._live.child import Event
 from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch
 from graphaudit._model.errors import GraphAuditError
-from graphaudit._model.observations import Call, Stall
+from graphaudit._model.observations import Call
 from graphaudit._model.progress import listener
 
 _SHUFFLE_LOG = re.compile(rb"Filling up shuffle buffer[^\n]*?(\d+) of (\d+)|(Shuffle buffer filled)")
 # Calls that were judged return at once, so a loop of epochs is soon over, unless it has no end or does other work.
 _LOOP_SECONDS, _LOOP_CALLS = 2.0, 200
-
-
-@dataclass
-class Course:
-    """How a dry run went."""
-
-    judged: list[tuple[Judge, Verdict]] = field(default_factory=list)
-    unfinished: Judge | None = None  # the call in which the script crashed
-    stall: Stall | None = None  # if time ran out outside any call
-    was_cut_short: bool = False
-    session_runs: int = 0
 
 
 class Follower:
@@ -43,6 +34,10 @@ class Follower:
             self._judge.call.shuffle_fill = None if is_full else (int(filled), int(size))
 
     def follow(self, watch: Watch) -> Course:
+        self._follow(watch)
+        return replace(self._course, version=watch.version, failure=watch.failure, protected=watch.protected)
+
+    def _follow(self, watch: Watch) -> None:
         while not watch.has_ended:
             event = watch.next_event()
             if not watch.has_estimator:
@@ -53,11 +48,10 @@ class Follower:
             if event:
                 self._record(event, watch.clock)
             if self._is_over(watch):
-                return self._course
+                return
         if self._judge and not watch.failure:
             self._close(self._judge.on_return(), watch.clock)
         self._course.unfinished = self._judge
-        return self._course
 
     def _close(self, verdict: Verdict, now: float) -> None:
         assert self._judge is not None
@@ -70,7 +64,7 @@ class Follower:
             judge.call.now = now
             verdict = judge.while_running()
             if verdict is None and now - judge.call.started >= self._timeout:
-                verdict = judge.on_timeout(watch.stall(), self._timeout)
+                verdict = judge_timeout(judge, watch.stall(), self._timeout)
             if verdict:
                 self._close(verdict, now)
             return verdict is not None

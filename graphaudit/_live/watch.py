@@ -42,10 +42,6 @@ class Watch:
         )
         return self._child.age - min(paused, self._load_timeout)
 
-    @property
-    def age(self) -> float:
-        return self._child.age
-
     def next_event(self, timeout: float = 0.1) -> Event | None:
         event = self._child.next_event(timeout)
         kind = event and event["type"]

@@ -101,10 +101,10 @@ class TraceResult(Result):
     steps: int
     sites: tuple[LeakSite, ...]
     retraces: tuple[Retrace, ...]
-    constants: tuple[ConstantSite, ...]
+    constant_sites: tuple[ConstantSite, ...]
     first_step_seconds: float | None
     last_step_seconds: float | None
-    memory_bytes_per_step: float | None
+    resident_bytes_per_step: float | None
     input_wait_share: float | None
     not_watched: tuple[str, ...]
     samples: tuple[Sample, ...]

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from graphaudit._model.graph import Graph
 from graphaudit._model.live import Location
 
+_BUSY_SHARE = 0.3
+
 
 class Failure(NamedTuple):
     error: str
@@ -24,6 +26,10 @@ class Stall(NamedTuple):
     cpu_share: float  # of one core
     threads: tuple[tuple[Location, ...], ...]  # the user's frames of each, with the main thread last
     is_in_session: bool  # the main thread waits for TensorFlow
+
+    @property
+    def is_busy(self) -> bool:
+        return self.cpu_share >= _BUSY_SHARE
 
 
 @dataclass

@@ -31,8 +31,8 @@ class RewriteResult(Result):
     """What was done with each large constant, and whether the model is still the same."""
 
     command: ClassVar[str] = "rewrite"
-    source: str
-    destination: str
+    src: str
+    dst: str
     written: bool
     bytes_before: int
     bytes_after: int

@@ -10,7 +10,8 @@ from typing import Any, Dict, Iterator, Optional
 
 from . import compat, frames, hooks, script
 from .channel import Channel
-from .inputs import Inputs, mentions, queue_runners
+from .inputs import Inputs, queue_runners
+from .introspection import mentions
 from .redirect import Redirect
 
 _SHOWN_METRIC_SIZE = 8

@@ -5,38 +5,12 @@ import contextlib
 import io
 import os
 import pathlib
-import re
 import shutil
 from typing import Any, Callable, Iterator, Optional, Set
 
 from . import compat, frames, hooks
 from .channel import Channel
-
-_PART = re.compile(
-    r"checkpoint|graph\.pbtxt|saved_model\.pb(txt)?|.*\.(meta|index|ckpt|h5|hdf5|keras)|.*\.ckpt-\d+|.*\.data-\d{5}-of-\d{5}",
-    re.DOTALL,
-)
-_V1_SHARD = re.compile(r"-\d{5}-of-\d{5}$")
-
-
-def as_text(path: Any) -> Optional[str]:
-    """None for a descriptor, a tensor or a file object."""
-    try:
-        return os.fsdecode(path)
-    except TypeError:
-        return None
-
-
-def is_remote(path: str) -> bool:
-    return "://" in path and not path.startswith("file://")
-
-
-def absolute(path: str) -> str:
-    return path.rstrip("/") if is_remote(path) else os.path.realpath(re.sub("^file://", "", path))
-
-
-def is_part(path: str) -> bool:
-    return bool(_PART.fullmatch(os.path.basename(path))) or os.path.exists(_V1_SHARD.sub("", path) + ".meta")
+from .paths import absolute, as_text, holds_model, is_named_as_part, is_part, is_remote
 
 
 class _Unbound:
@@ -82,29 +56,7 @@ class Guard:
         return any((absolute(path) + "/").startswith(removed + "/") for removed in self._removed)
 
     def protects(self, path: Optional[str]) -> bool:
-        if path is None or self.is_scratch(path):
-            return False
-        if is_remote(path):
-            return True
-        path = absolute(path)
-        if os.path.isdir(path):
-            return any(_PART.fullmatch(name) for _, _, names in os.walk(path) for name in names) or self._is_in_model(
-                path
-            )
-        return os.path.exists(path) and (is_part(path) or self._is_in_model(path))
-
-    @staticmethod
-    def _is_in_model(path: str) -> bool:
-        """A SavedModel's assets, and the logs beside a checkpoint, go with it."""
-        parent = os.path.dirname(path)
-        if os.path.basename(parent).startswith("assets") or os.path.basename(path).startswith("assets"):
-            return any(
-                os.path.exists(os.path.join(folder, "saved_model.pb")) for folder in (parent, os.path.dirname(parent))
-            )
-        has_logs = ".tfevents." in path or os.path.basename(path).startswith("eval")
-        return has_logs and any(
-            os.path.isfile(os.path.join(folder, "checkpoint")) for folder in (parent, os.path.dirname(parent))
-        )
+        return path is not None and not self.is_scratch(path) and (is_remote(path) or holds_model(absolute(path)))
 
     def _report(self, action: str, path: str) -> None:
         if path not in self._reported:
@@ -202,7 +154,7 @@ class Guard:
     def _stat(self, original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
         """A script may check on the save that it has just made."""
         text = as_text(path)
-        if text and self.is_overlaid and _PART.fullmatch(os.path.basename(text)) and kwargs.get("dir_fd") is None:
+        if text and self.is_overlaid and is_named_as_part(text) and kwargs.get("dir_fd") is None:
             with contextlib.suppress(OSError):
                 return original(self.mirror(text), *args, **kwargs)
         return original(path, *args, **kwargs)

@@ -34,11 +34,7 @@ def lifted_keys(graph: Any) -> Dict[str, None]:
 
 class Lifter:
     def __init__(self, request: Dict[str, Any]) -> None:
-        self._min_size, self._dtypes, self._longest_shape = (
-            request["min_size"],
-            request["dtypes"],
-            request["longest_shape"],
-        )
+        self._min_size, self._fewest_elements = request["min_size"], request["fewest_elements"]
         self._numbers, self._lock = itertools.count(), threading.RLock()
         self._has_cluster = False
         self.spool = Spool()
@@ -67,12 +63,9 @@ class Lifter:
             return "it is in a tf.function that runs eagerly"
         if self._has_cluster:
             return "the script uses a cluster"
-        if dtype.name not in self._dtypes:
+        if dtype.name not in self._fewest_elements:
             return f"a variable cannot hold {dtype.name}"
-        is_index = dtype.name in ("int32", "int64") and count <= self._longest_shape and len(shape) <= 2
-        return (
-            "it may be needed while the graph is built" if is_index or (count <= 1 and dtype.name != "string") else None
-        )
+        return "it may be needed while the graph is built" if count < self._fewest_elements[dtype.name] else None
 
     def _constant(
         self, original: Any, value: Any, dtype: Any, shape: Any, name: Any, verify_shape: Any, *args: Any, **kwargs: Any
@@ -132,9 +125,8 @@ class Lifter:
     def _handle(self, graph: Any, value: Spooled) -> Any:
         tf = compat.v1()
         names = {"container": tf.AttrValue(s=b"graphaudit"), "shared_name": tf.AttrValue(s=value.key.encode())}
-        return self._add_own(graph, "VarHandleOp", [], [tf.resource], value, shape=_shape_attr(value), **names).outputs[
-            0
-        ]
+        handle = self._add_own(graph, "VarHandleOp", [], [tf.resource], value, shape=_shape_attr(value), **names)
+        return handle.outputs[0]
 
     def _prepare_feed(self, root: Any, value: Spooled) -> None:
         state = _state(root)

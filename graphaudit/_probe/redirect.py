@@ -10,7 +10,8 @@ from typing import Any, Iterator, Optional
 
 from . import compat, hooks
 from .channel import Channel
-from .guard import Guard, absolute, as_text, is_part, is_remote
+from .guard import Guard
+from .paths import absolute, as_text, is_part, is_remote
 
 _LARGEST_COMPANION = 16 << 20
 

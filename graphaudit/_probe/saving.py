@@ -9,8 +9,8 @@ import threading
 from typing import Any, Dict, Optional
 
 from . import compat, frames, hooks
-from .guard import is_remote
 from .lifting import lifted_keys
+from .paths import is_remote
 from .spool import Spool
 from .unlifting import restore_constants
 

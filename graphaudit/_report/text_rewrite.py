@@ -12,7 +12,7 @@ def lines(result: RewriteResult) -> Iterator[str]:
     state = (
         "" if result.written else "not written" if result.verification == "different" else "a plan; nothing was written"
     )
-    yield heading(f"{result.source} -> {result.destination}", state)
+    yield heading(f"{result.src} -> {result.dst}", state)
     ratio = result.bytes_before / max(1, result.bytes_after)
     smaller = f", {ratio:.1f} times smaller" if ratio >= 1.05 else ""
     sizes = f"{format_bytes(result.bytes_before)} to {format_bytes(result.bytes_after)}{smaller}"

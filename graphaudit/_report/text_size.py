@@ -51,7 +51,7 @@ def lines(result: SizeResult) -> Iterator[str]:
                 [group.name, format_bytes(group.bytes), share(group.bytes / total), f"{group.nodes:,}"]
                 for group in groups[:_RETAINED_SHOWN]
             ]
-            yield from table(rows, "lrrr", header=[f"Exists only for the {kind[:-1]}", "Retained", "Share", "Ops"])
+            yield from table(rows, "lrrr", header=[f"Exists only for the {kind}", "Retained", "Share", "Ops"])
     yield from _constants(result)
     yield from _variables(result)
 

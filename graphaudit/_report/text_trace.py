@@ -20,10 +20,10 @@ def summary(result: TraceResult) -> str:
         )
     if result.input_wait_share is not None:
         parts.append(f"It waits for input {result.input_wait_share:.0%} of the time.")
-    if result.memory_bytes_per_step is None:
+    if result.resident_bytes_per_step is None:
         parts.append("That is too few steps to judge memory.")
     else:
-        parts.append(f"After warm-up, memory changes by {format_bytes(result.memory_bytes_per_step)} a step.")
+        parts.append(f"After warm-up, memory changes by {format_bytes(result.resident_bytes_per_step)} a step.")
     if result.not_watched:
         parts.append(f"Not watched, since this TensorFlow has no hook for them: {', '.join(result.not_watched)}.")
     return " ".join(parts)

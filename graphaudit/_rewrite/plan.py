@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from graphaudit._formats.npz import fits_in_array
 from graphaudit._formats.values import Value
 from graphaudit._model.dtypes import element_count
-from graphaudit._model.graph import Tensor
 from graphaudit._rewrite.savers import find_savers
 from graphaudit._rewrite.topology import Topology
 
@@ -18,7 +17,7 @@ _STORABLE = frozenset(
     "qint8 quint8 qint32".split()
 )
 # Two numbers for each of the most dimensions that a tensor can have.
-LONGEST_SHAPE = 512
+_LONGEST_SHAPE = 512
 _LONG_SHAPE_ARGUMENTS = {("SplitV", 1)}
 _WORST_EXPANSION = 16
 
@@ -93,9 +92,10 @@ class Planner:
 
     def _obstacle(self, function: str | None, name: str, value: Value) -> str | None:
         tensor = value.tensor
-        if tensor.dtype not in storable_dtypes(self._topology.meta.meta_info_def.tensorflow_version):
+        fewest = fewest_elements(self._topology.meta.meta_info_def.tensorflow_version).get(tensor.dtype)
+        if fewest is None:
             return f"not every TensorFlow can keep {tensor.dtype} in a variable"
-        if _may_be_shape(tensor) or (function is None and self._is_shape_argument(name)):
+        if (element_count(tensor.shape) or 0) < fewest or (function is None and self._is_shape_argument(name)):
             return "it may be a shape, an axis or a count, which must be known while the graph is built"
         is_sized = tensor.dtype == "string" or not value.is_packed or tensor.stored_bytes == tensor.logical_bytes
         if element_count(tensor.shape) is None or not is_sized:
@@ -150,12 +150,7 @@ class Planner:
         return VARIABLE, "", early
 
 
-def storable_dtypes(tensorflow_version: str) -> frozenset[str]:
-    return _STORABLE | {"uint32", "uint64"} if tensorflow_version.startswith("2") else _STORABLE
-
-
-def _may_be_shape(tensor: Tensor) -> bool:
-    count = element_count(tensor.shape) or 0
-    if tensor.dtype in ("int32", "int64"):
-        return count <= LONGEST_SHAPE and len(tensor.shape or ()) <= 2
-    return count <= 1 and tensor.dtype != "string"
+def fewest_elements(tensorflow_version: str) -> dict[str, int]:
+    """For each dtype that a variable can hold, the size from which a constant can be no shape, axis or count."""
+    storable = _STORABLE | {"uint32", "uint64"} if tensorflow_version.startswith("2") else _STORABLE
+    return dict.fromkeys(storable, 2) | {"string": 0, "int32": _LONGEST_SHAPE + 1, "int64": _LONGEST_SHAPE + 1}

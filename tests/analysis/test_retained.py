@@ -28,15 +28,15 @@ def test_against_networkx(tmp_path_factory, layout):
         return len(names) - len(nx.descendants(nx.restricted_view(needs, removed, []), "root"))
 
     scopes = {name[0] for name in names}
-    assert {group.name: group.nodes for group in retained["scopes"]} == {
+    assert {group.name: group.nodes for group in retained["scope"]} == {
         scope: lost_without([name for name in names if name[0] == scope]) for scope in scopes
     }
     tops = [name for name, owner in nx.immediate_dominators(needs, "root").items() if owner == "root" != name]
-    assert {group.name: group.nodes for group in retained["nodes"]} == {name: lost_without([name]) for name in tops}
+    assert {group.name: group.nodes for group in retained["node"]} == {name: lost_without([name]) for name in tops}
 
 
 def test_the_leaked_copies_exist_only_for_the_model_that_reads_them():
     result = graphaudit.size(SAMPLES / "nfm_leak", top=0)
-    retained = {group.name: group.bytes for group in result.retained["scopes"]}
+    retained = {group.name: group.bytes for group in result.retained["scope"]}
     assert retained["nfm_*"] > result.constant_bytes * 0.75 > 20 * retained["save"]
-    assert sum(group.nodes for group in result.retained["nodes"]) == result.nodes
+    assert sum(group.nodes for group in result.retained["node"]) == result.nodes

@@ -111,5 +111,5 @@ def test_a_deep_chain_and_a_cycle_are_ordinary(tmp_path):
         graph.node.add(name=f"link_{number}", op="Identity", input=[f"link_{(number - 1) % 100_000}"])
     graph.node.add(name="start", op="MakeIterator", input=["link_5", "link_6"])
     (tmp_path / "graph.pb").write_bytes(graph.SerializeToString())
-    assert graphaudit.size(tmp_path, retained=True).retained["nodes"][0].nodes == 100_001
+    assert graphaudit.size(tmp_path, retained=True).retained["node"][0].nodes == 100_001
     assert graphaudit.audit(tmp_path).findings == ()

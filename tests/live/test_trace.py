@@ -80,9 +80,9 @@ def test_a_rare_leak_with_saves_in_scratch_and_the_same_results(tensorflow, tmp_
 def memory_cause(result):
     finding = only(finding for finding in result.findings if finding.severity != "info")
     assert (finding.code, result.sites) == ("memory-growth", ())
-    assert result.memory_bytes_per_step > 1000
+    assert result.resident_bytes_per_step > 1000
     location = finding.evidence["location"]
-    return finding.evidence["cause"], location and location["source"].rpartition("# ")[2]
+    return finding.evidence["kind"], location and location["source"].rpartition("# ")[2]
 
 
 @pytest.mark.exhaustive("1.6", "newest")
@@ -133,7 +133,7 @@ def test_the_share_of_waiting_for_input(tensorflow):
 def test_large_constants_are_listed_even_if_the_script_dies(tensorflow):
     result = trace(tensorflow, GRAPH, "dies_early", "leak")
     assert (result.ended_by, codes(result)) == ("crash", ["crashed", "large-constant"])
-    assert only(result.constants).source.endswith("# dies_early")
+    assert only(result.constant_sites).source.endswith("# dies_early")
 
 
 @on_one_version

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from graphaudit import Finding
 from tests.support.environments import CASES, SAMPLES, VERSIONS, TensorFlow, unavailable
+from tests.support.evidence import check_evidence
 
 # TensorFlow and cloud clients must never go looking for a metadata server.
 os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true", CUDA_VISIBLE_DEVICES="")
@@ -35,6 +37,17 @@ def pytest_collection_modifyitems(config, items):
         return not version or (version in asked and all(version in mark.args for mark in item.iter_markers("versions")))
 
     items[:] = filter(applies, items)
+
+
+@pytest.fixture(autouse=True)
+def documented_findings(monkeypatch):
+    original = Finding.__post_init__
+
+    def checked(finding):
+        original(finding)
+        check_evidence(finding.code, finding.evidence)
+
+    monkeypatch.setattr(Finding, "__post_init__", checked)
 
 
 @pytest.fixture(scope="session")

@@ -30,13 +30,18 @@ def read_table(source: Source) -> Iterator[tuple[bytes, bytes]]:
     footer = source.read(source.size - FOOTER_BYTES, FOOTER_BYTES)
     try:
         index_handle = decode_varint(footer, decode_varint(footer, 0)[1])[1]
-        reached, totals = 0, limits.Totals()
-        for _, handle in _entries(_block(source, *_location(footer, index_handle)), limits.Totals()):
+        reached = count = name_bytes = 0
+        for _, handle in _entries(_block(source, *_location(footer, index_handle))):
             offset, size = _location(handle, 0)
             if offset < reached:
                 raise WireError("its blocks overlap")
             reached = offset + size
-            yield from _entries(_block(source, offset, size), totals)
+            for entry in _entries(_block(source, offset, size)):
+                # A few bytes can repeat a long name.
+                count, name_bytes = count + 1, name_bytes + len(entry[0])
+                limits.check(limits.VARIABLES, count)
+                limits.check(limits.NAMES, name_bytes)
+                yield entry
     except WireError as error:
         raise DamagedFileError(source.path, f"corrupt: {error}") from None
     except (IndexError, struct.error, cramjam.DecompressionError):
@@ -60,7 +65,7 @@ def _block(source: Source, offset: int, size: int) -> bytes:
     return bytes(cramjam.snappy.decompress_raw(data[:size]))
 
 
-def _entries(block: bytes, totals: limits.Totals) -> Iterator[tuple[bytes, bytes]]:
+def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:
     (restarts,) = struct.unpack_from("<I", block, len(block) - 4)
     end = len(block) - 4 * (restarts + 1)
     key, position = b"", 0
@@ -75,10 +80,7 @@ def _entries(block: bytes, totals: limits.Totals) -> Iterator[tuple[bytes, bytes
         value = position + fresh
         if shared > len(key) or value + length > end:
             raise WireError("an entry is longer than its block")
-        # A few bytes can repeat a long name.
         limits.check(limits.NAME, shared + fresh)
-        totals.add(limits.NAMES, shared + fresh)
-        totals.add(limits.VARIABLES)
         key = key[:shared] + block[position:value]
         position = value + length
         yield key, block[value:position]

@@ -16,7 +16,7 @@ def validate(result):
     )
 
 
-def test_commands_options_and_exports():
+def test_commands_options_findings_and_exports():
     assert interface.interface() == json.loads(interface.SNAPSHOT.read_text())
 
 

@@ -3,12 +3,16 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 
 import pytest
 
 from graphaudit._cli import main
 from tests.support.environments import ROOT
+from tests.support.evidence import EVIDENCE
 from tests.support.helpers import cli
+from tests.support.interface import interface
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A block marked "sh" is meant to work as it stands, in a clone.
@@ -37,7 +41,7 @@ def test_commands_that_read(clone, command):
 
 @pytest.mark.versions("2.15")
 @pytest.mark.parametrize("command", [command for command in COMMANDS if command[0] in LIVE], ids=" ".join)
-@pytest.mark.exhaustive()
+@pytest.mark.thorough
 def test_commands_that_use_tensorflow(tensorflow, clone, command, monkeypatch):
     monkeypatch.setenv("GRAPHAUDIT_PYTHON", tensorflow.python)
     done = cli(*command, cwd=clone)
@@ -54,7 +58,16 @@ def test_every_finding_code_is_explained():
     source = "".join(file.read_text() for file in (ROOT / "graphaudit").rglob("*.py"))
     found = set(re.findall(r'(?:Finding\(\s*|yield \(?\s*(?:stage|source),\s*)"([a-z-]+)"', source))
     assert len(found) > 20
-    assert {code for code in found if f"`{code}`" not in (ROOT / "docs" / "findings.md").read_text()} == set()
+    explained = (ROOT / "docs" / "findings.md").read_text().partition("## Evidence")[0]
+    assert {code for code in found if f"`{code}`" not in explained or code not in EVIDENCE} == set()
+
+
+def test_the_python_example_runs_and_the_signatures_are_current():
+    page = (ROOT / "docs" / "python.md").read_text()
+    example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    assert "graph-growth" in subprocess.check_output([sys.executable, "-c", example], cwd=ROOT, text=True)
+    for name, signature in interface()["exports"].items():
+        assert (f"`{name}`" if signature == "class" else name + signature.replace("'", '"')) in page
 
 
 def test_links_lead_somewhere():

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.evidence import check_evidence
+
 
 def cli(*arguments, **options):
     command = [sys.executable, "-m", "graphaudit", *map(str, arguments)]
@@ -14,7 +16,10 @@ def cli(*arguments, **options):
 def cli_json(command, *arguments, exit_code=0, **options):
     done = cli(command, "--format", "json", *arguments, **options)
     assert done.returncode == exit_code, done.stderr[-3000:] + done.stdout[-3000:]
-    return json.loads(done.stdout)
+    report = json.loads(done.stdout)
+    for finding in report["findings"]:
+        check_evidence(finding["code"], finding["evidence"])
+    return report
 
 
 def codes(result, *severities):

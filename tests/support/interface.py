@@ -12,6 +12,7 @@ import click
 import graphaudit
 from graphaudit._cli import main
 from tests.support.environments import ROOT
+from tests.support.evidence import EVIDENCE
 
 SNAPSHOT, SCHEMA = ROOT / "tests" / "cli" / "interface.json", ROOT / "docs" / "report.schema.json"
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
@@ -34,6 +35,7 @@ def interface():
         "commands": {
             name: [_option(one) for one in main.get_command(None, name).params] for name in main.list_commands(None)
         },
+        "findings": EVIDENCE,
         "exports": {
             name: _signature(value) if inspect.isfunction(value) else "class" for name, value in exports.items()
         },

@@ -48,6 +48,12 @@ def missing_meta(saves: Sequence[Save], *, is_newest: bool, is_growing: bool) ->
     return Finding("missing-meta", severity, message, restore, _evidence(saves))
 
 
+def passed_over(newest: Save, used: Save) -> Finding:
+    message = f"the latest save, {newest.name}, has no .meta, so this report uses {used.name} for its folder."
+    fix = "Give the latest save's prefix to see its weights, and audit the folder to see why it has no graph."
+    return Finding("missing-meta", "info", message, fix, _evidence([newest]))
+
+
 def missing_weights(saves: Sequence[Save]) -> Finding:
     message = _subject(saves, "an .index or .data file missing.")
     return Finding(

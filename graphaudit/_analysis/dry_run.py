@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphaudit._analysis import scripts
+from graphaudit._analysis import fixes, scripts
 from graphaudit._analysis.drawing import Locate, draw
 from graphaudit._analysis.input_checks import input_findings
 from graphaudit._analysis.verdict import Judge, Verdict
@@ -34,10 +34,12 @@ class Course:
 
 def _decisive(course: Course, load_timeout: float) -> tuple[Judge | None, Verdict]:
     if course.failure:
-        fix = (
-            "Fix this error first. If it comes only from training having been cut to one step, "
+        doubt = (
+            "If it comes only from training having been cut to one step, "
             "name the estimator and its input with --estimator and --input-fn."
         )
+        has_trained = any(judge.call.method == "train" for judge, _ in course.judged)
+        fix = fixes.for_crash(course.failure.error, course.version, doubt * has_trained)
         return course.unfinished, Verdict(
             "crashed", scripts.error_line(course.failure), fix, next(iter(course.failure.stack), None)
         )

@@ -1,11 +1,15 @@
 """The source change for each cause. A line that starts with two spaces is code."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable
 
 from graphaudit._analysis import constants
 
+_REMOVED_IN_2 = re.compile(
+    r"module 'tensorflow[\w.]*' has no attribute|No module named 'tensorflow\.(contrib|examples)|eager execution"
+)
 CACHE_BEFORE_REPEAT = "Cache one pass, and repeat that:\n  dataset = dataset.cache().repeat()"
 _FINALIZE = "To catch any op that is still added, call tf.get_default_graph().finalize() before the loop."
 
@@ -53,10 +57,11 @@ A script that builds the model itself needs only saver.restore().""",
 }
 
 _BY_ROLE = {
-    constants.INITIAL_VALUE: """Feed an initial value when the variable is initialised:
+    constants.INITIAL_VALUE: """Feed an array that is a variable's initial value when initialising:
   value = tf.placeholder(tf.float32, array.shape)
-  var = tf.Variable(value)
-  sess.run(var.initializer, {value: array})    # in an Estimator: from Scaffold(init_fn=...)""",
+  var = tf.Variable(value)    # or tf.get_variable(name, initializer=value)
+  sess.run(tf.global_variables_initializer(), {value: array})    # the call that you already have
+In an Estimator, pass scaffold=tf.train.Scaffold(init_feed_dict={value: array}) to the EstimatorSpec.""",
     constants.DATASET: """from_tensor_slices copies its arrays into the graph. Read them from files, or feed them:
   data = tf.placeholder(array.dtype, array.shape)
   iterator = tf.data.make_initializable_iterator(tf.data.Dataset.from_tensor_slices(data))
@@ -65,7 +70,7 @@ _BY_ROLE = {
   table = tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(
       "vocab.txt", tf.string, tf.lookup.TextFileIndex.WHOLE_LINE,
       tf.int64, tf.lookup.TextFileIndex.LINE_NUMBER), -1)""",
-    constants.OPERAND: """Keep a large array in a variable that is filled once:
+    constants.OPERAND: """Keep an array that never changes in a variable that is filled once, and is neither trained nor saved:
   value = tf.placeholder(tf.float32, array.shape)
   table = tf.Variable(value, trainable=False, collections=[])
   sess.run(table.initializer, {value: array})    # in every new session""",
@@ -80,6 +85,15 @@ def for_causes(kinds: Iterable[str]) -> str:
 
 def for_roles(roles: Iterable[str]) -> str:
     return "\n".join(_BY_ROLE[role] for role in dict.fromkeys(roles) if role in _BY_ROLE)
+
+
+def for_crash(error: str, tensorflow_version: str | None, otherwise: str) -> str:
+    if (tensorflow_version or "").startswith("2") and _REMOVED_IN_2.search(error):
+        return (
+            f"This looks like TensorFlow 1 code, and it ran in {tensorflow_version}. "
+            "Put --python before the script, with the interpreter that you train with."
+        )
+    return f"Fix this error first. {otherwise}".strip()
 
 
 def repair(path: str) -> str:

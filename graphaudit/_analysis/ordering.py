@@ -41,7 +41,7 @@ def _in_order(saves: list[Save], rank: dict[str, int]) -> list[Numbered]:
     steps: list[int | None] = [int(match[1]) if match else None for match in suffixes]
     if None not in steps and len(set(steps)) == len(steps):
         return sorted(map(Numbered, saves, steps), key=lambda numbered: numbered.step or 0)
-    saves = sorted(saves, key=lambda save: (_integers(save.name), rank.get(save.name, -1), save.name))
+    saves = sorted(saves, key=lambda save: (_integers(save.name), rank.get(save.name, -1), save.graph_bytes, save.name))
     # Failing TensorFlow's own suffix, the step is the last number that rises from each save to the next.
     columns = zip(*(_integers(save.name) for save in saves), strict=False)
     rising = [
@@ -54,9 +54,12 @@ def _in_order(saves: list[Save], rank: dict[str, int]) -> list[Numbered]:
     return list(map(Numbered, saves, rising[-1]))
 
 
-def latest(folder: ModelFolder) -> list[Save]:
+def latest(folder: ModelFolder, *, graphs_first: bool = True) -> list[Save]:
     """Every save, with the one that a user most likely means first."""
     kinds = ("saved_model", "checkpoint", "graph", "events")
     newest_first = [numbered.save for family in families(folder) for numbered in reversed(family)]
     current = folder.history[-1:]
-    return sorted(newest_first, key=lambda save: (save.graph is None, kinds.index(save.kind), save.name not in current))
+    return sorted(
+        newest_first,
+        key=lambda save: (graphs_first and save.graph is None, kinds.index(save.kind), save.name not in current),
+    )

@@ -37,7 +37,7 @@ def measure(
     return SizeResult(
         findings=worst_first(findings + (single.size_findings(graph) if graph else [])),
         path=path,
-        format=graph and graph.kind + " (text)" * graph.is_text,
+        file_format=graph and graph.kind + " (text)" * graph.is_text,
         tensorflow_version=graph and graph.tensorflow_version,
         file_bytes=graph and graph.file_bytes,
         limit_share=graph and graph.binary_bytes / GRAPH_LIMIT,

@@ -1,13 +1,14 @@
 """Turns what was seen of a traced script into its report."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
 
 from graphaudit._analysis import fixes, memory
 from graphaudit._analysis.causes import SUMMARIES
+from graphaudit._analysis.constants import DATASET, INITIAL_VALUE, LOOKUP_TABLE, OPERAND
 from graphaudit._analysis.drawing import Locate, where
 from graphaudit._analysis.input_checks import caches_endless_input, input_findings, is_memory_cache
 from graphaudit._analysis.length import Lengths
@@ -21,6 +22,7 @@ from graphaudit._model.units import MIB, format_bytes, format_number, plural
 
 _LISTED = 5
 _SAMPLES_KEPT = 300
+_ROLES = {"variable": INITIAL_VALUE, "table": LOOKUP_TABLE, "dataset": DATASET, "": OPERAND}
 _WATCHABLE = {
     "ops": "new ops",
     "retracing": "tf.function retracing",
@@ -35,6 +37,7 @@ class Recording:
     ended_by: str = "script"  # or "steps", "timeout", "interrupt", "crash"
     sites: SiteTally = field(default_factory=SiteTally)
     constants: dict[Location, list[int]] = field(default_factory=dict)  # line -> count, bytes
+    made_for: dict[tuple[str, int], str] = field(default_factory=dict)  # line -> a key of _ROLES, or ""
     traces: list[Trace] = field(default_factory=list)
     reused: set[int] = field(default_factory=set)
     readings: list[Reading] = field(default_factory=list)
@@ -70,7 +73,7 @@ def conclude(
         *_growth_findings(sites),
         *(finding for _, finding in retraces),
         *of_memory,
-        *_constant_findings(constants, sites),
+        *_constant_findings(constants, sites, recording.made_for),
         *of_input,
     ]
     return TraceResult(
@@ -110,18 +113,22 @@ def _growth_findings(sites: Sequence[LeakSite]) -> Iterator[Finding]:
         )
 
 
-def _constant_findings(constants: Sequence[ConstantSite], leaks: Sequence[LeakSite]) -> Iterator[Finding]:
+def _constant_findings(
+    constants: Sequence[ConstantSite], leaks: Sequence[LeakSite], made_for: Mapping[tuple[str, int], str]
+) -> Iterator[Finding]:
     leaking = {(site.file, site.line) for site in leaks}
     if listed := [site for site in constants if (site.file, site.line) not in leaking]:
         total = sum(site.bytes for site in listed)
-        role = "dataset" if "from_tensor" in (listed[0].source or "") else "operand"
+        roles = [_ROLES[made_for[site.file, site.line]] for site in listed[:_LISTED]]
+        # A line that only makes a tensor may hand it to a variable later, which must stay trainable.
+        roles += [INITIAL_VALUE] * (OPERAND in roles)
         message = (
             f"{plural(len(listed), 'line embeds', 'lines embed')} "
             f"{format_bytes(total)} of large constants in the graph."
         )
         evidence = {"count": len(listed), "bytes": total, "sites": listed[:_LISTED]}
         yield Finding(
-            "large-constant", "warning" if total >= MIB else "info", message, fixes.for_roles([role]), evidence
+            "large-constant", "warning" if total >= MIB else "info", message, fixes.for_roles(roles), evidence
         )
 
 

@@ -21,7 +21,9 @@ _ENDLESS_FIXES = {
     "  return tf.data.Dataset.from_tensor_slices((features, labels)).batch(32)",
     dataflow.ARRAYS: "Go through the data once:\n  numpy_input_fn(x, y, num_epochs=1, shuffle=False)",
     dataflow.PRODUCER: "Go through the files once:\n  tf.train.string_input_producer(files, num_epochs=1)",
-    "Repeat": "Repeat only for training:\n  if mode == tf.estimator.ModeKeys.TRAIN:\n      dataset = dataset.repeat()",
+    "Repeat": "Repeat only for training. The Estimator passes `mode` to an input function that has that parameter:\n"
+    "  def input_fn(mode):\n      ...\n      if mode == tf.estimator.ModeKeys.TRAIN:\n"
+    "          dataset = dataset.repeat()",
     "Random": "Take a fixed number of batches:\n  dataset = dataset.take(100)",
 }
 

@@ -35,7 +35,8 @@ def dry_run(
         if estimator or input_fn
         else script_target(script, args, module)
     )
-    positive_seconds(min(timeout, load_timeout))
+    positive_seconds(timeout)
+    positive_seconds(load_timeout)
     follower = Follower(timeout, load_timeout)
     request = {"target": target}
     with watching(
@@ -48,7 +49,7 @@ def dry_run(
 def _direct_target(
     estimator: str | None, input_fn: str | None, other: object, args: Sequence[PathLike]
 ) -> dict[str, Any]:
-    if other or not (estimator and input_fn and ":" in estimator and ":" in input_fn):
+    if other or not (isinstance(estimator, str) and isinstance(input_fn, str) and ":" in estimator and ":" in input_fn):
         raise GraphAuditError(
             'Give both an estimator and an input function, each as "file.py:name" or "module:name", and no script.'
         )

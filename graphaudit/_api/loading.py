@@ -55,7 +55,11 @@ def load(path: str, *, checksums: bool = False) -> Loaded:
         except FileError as error:
             errors.append(error)
             continue
-        return loaded._replace(findings=[*map(completeness.damaged, errors), *loaded.findings])
+        findings = [*map(completeness.damaged, errors), *loaded.findings]
+        newest = latest(folder, graphs_first=False)[0]
+        if save.graph and not newest.graph and save.kind == newest.kind:
+            findings.insert(0, completeness.passed_over(newest, save))
+        return loaded._replace(findings=findings)
     raise errors[0] if errors else no_saves(path)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from numbers import Real
 
 from graphaudit._model.errors import GraphAuditError
 
@@ -19,8 +20,8 @@ def parse_size(size: int | str) -> int:
 
 
 def positive_seconds(seconds: float) -> None:
-    if not seconds > 0:
-        raise GraphAuditError(f"A timeout of {seconds} seconds is too short. Give a number above 0.")
+    if not isinstance(seconds, Real) or not seconds > 0:
+        raise GraphAuditError(f"{seconds!r} will not do as a timeout. Give a number of seconds above 0.")
 
 
 def optional_path(path: PathLike | None) -> str | None:

@@ -1,7 +1,7 @@
 import math
 from collections.abc import Sequence
 
-from graphaudit._analysis import scripts
+from graphaudit._analysis import fixes, scripts
 from graphaudit._analysis.trace import conclude
 from graphaudit._api.options import PathLike, optional_path, positive_seconds
 from graphaudit._api.target import script_target, target_name
@@ -40,7 +40,8 @@ def trace(
         recording = Recorder().record(watch, timeout)
     findings = scripts.protection_findings(watch.protected)
     if watch.failure:
-        findings.append(scripts.crash_finding(watch.failure, "The report covers what was seen until then."))
+        fix = fixes.for_crash(watch.failure.error, watch.version, "The report covers what was seen until then.")
+        findings.append(scripts.crash_finding(watch.failure, fix))
     elif recording.steps < 2:
         message = "fewer than two steps were seen, so nothing can be said about leaks."
         fix = (

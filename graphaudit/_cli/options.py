@@ -23,5 +23,23 @@ SCRIPT_RUNS = (
 )
 
 
+def _note_late_options() -> None:
+    context = click.get_current_context()
+    passed_on = {argument.partition("=")[0] for argument in context.params["args"]}
+    late = [
+        name
+        for option in context.command.params
+        for name in option.opts
+        if name in passed_on - {"-m"}
+        and name.startswith("-")
+        and context.get_parameter_source(option.name or "") != click.core.ParameterSource.COMMANDLINE
+    ]
+    if late:
+        click.echo(
+            f"graphaudit: passing {' and '.join(late)} to the script. Options for graphaudit go before it.", err=True
+        )
+
+
 def target(script: str | None, as_module: bool) -> dict[str, Any]:
+    _note_late_options()
     return {"module": script} if as_module else {"script": script}

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Outcome = TypeVar("Outcome", bound=Result)
-_SUFFIXES = {".json": "json", ".html": "html", ".htm": "html", ".dot": "dot", ".gv": "dot", ".svg": "svg"}
+# Some of these no command has, and text under such a name would only confuse.
+_SUFFIXES = {f".{name}": name for name in ("json", "html", "dot", "svg", "png", "jpg", "pdf", "csv", "xml", "yaml")}
+_SUFFIXES |= {".htm": "html", ".gv": "dot"}
 
 
 class Output(NamedTuple):
@@ -100,6 +102,9 @@ def _check_destination(path: str) -> None:
 
     if os.path.isfile(path) and is_model_file(path):
         raise FileError(path, "the report would overwrite part of a saved model", "Give -o another name.")
+    script = click.get_current_context().params.get("script") or ""
+    if os.path.isfile(path) and (path.endswith(".py") or os.path.realpath(path) == os.path.realpath(script)):
+        raise FileError(path, "the report would overwrite a script", "Give -o another name.")
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise FileError(path, "its folder does not exist", "Create it, or give -o another path.")
 

@@ -14,7 +14,8 @@ from graphaudit._cli.output import output_options, report, take_output
     "--to",
     type=click.Choice(["variable", "placeholder"]),
     default="variable",
-    help="Keep the values in the checkpoint (the default), or also in constants.npz, to start afresh from.",
+    help="variable (the default) keeps the values in the checkpoint, so the model must be restored. placeholder "
+    "also lets it start afresh, by feeding constants.npz to the initializer.",
 )
 @min_size_option
 @click.option("--include-functions", is_flag=True, help="Also move constants inside functions, such as a dataset's.")

@@ -129,7 +129,7 @@ def walk_tree(root: str) -> Iterator[ModelFolder | FileError]:
 
 
 def locate(path: str) -> tuple[ModelFolder, Save | None]:
-    """The folder that a file or prefix is in, and its save; None for the state file, which stands for them all."""
+    """The folder that a file or prefix is in, and its save; None if it stands for several."""
     parent, name = storage.split(path)
     try:
         folder = read_folder(parent)
@@ -145,6 +145,9 @@ def locate(path: str) -> tuple[ModelFolder, Save | None]:
         if path in (save.prefix, save.graph, save.index_file, *save.data, *save.v1_data):
             return _enclosing_saved_model(folder, save) or (folder, save)
     if not storage.is_file(path):
+        # The prefix that was given to the Saver, without a step.
+        if numbered := [save for save in folder.saves if re.fullmatch(re.escape(name) + r"-\d+", save.name)]:
+            return folder._replace(saves=tuple(numbered)), None
         raise MissingFileError(path, "no such file, folder or checkpoint prefix", _nearby(folder))
     if _is_v1_checkpoint(path):
         return folder, Save("checkpoint", path, name, v1_data=(path,))

@@ -58,6 +58,7 @@ class Recorder:
         elif kind == "constant" and event["stack"] and (line := self._locate(event["stack"][0])):
             count, size = recording.constants.get(line, (0, 0))
             recording.constants[line] = [count + 1, size + event["bytes"]]
+            recording.made_for[line.file, line.line] = event["made_for"]
         elif kind == "traced":
             places = map(self._locate, (event["definition"], event["site"]))
             recording.traces.append(

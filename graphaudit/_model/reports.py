@@ -56,7 +56,7 @@ class SizeResult(Result):
 
     command: ClassVar[str] = "size"
     path: str
-    format: str | None
+    file_format: str | None
     tensorflow_version: str | None
     file_bytes: int | None
     limit_share: float | None

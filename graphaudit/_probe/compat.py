@@ -4,7 +4,7 @@ import importlib
 import re
 import sys
 import traceback
-from typing import Any, Callable, List, Tuple
+from typing import Any, Callable, Iterable, List, Tuple
 
 from . import hooks
 
@@ -218,6 +218,17 @@ def hide_ops_from_seeds(extra_ops: Callable[[Any], int]) -> None:
             ops.Graph._last_id = property(lambda graph: last_id.__get__(graph) - extra_ops(graph))
 
     hooks.when_imported("tensorflow.python.framework.ops", install)
+
+
+def purpose_of_constant(library_files: Iterable[str]) -> str:
+    """What a constant is for, if the files between the script's line and its making tell."""
+    files = " ".join(library_files)
+    parts = {
+        "variable": r"python/ops/(variables|resource_variable_ops|variable_scope)\.py",
+        "table": r"python/ops/lookup_ops\.py",
+        "dataset": r"python/data/util/structure\.py|python/data/ops/dataset_ops\.py",
+    }
+    return next((part for part, pattern in parts.items() if re.search(pattern, files)), "")
 
 
 def only_logs_or_saves_graphs(filename: str) -> bool:

@@ -51,7 +51,9 @@ class OpLog:
 
     def _note_constant(self, size: int) -> None:
         if size >= _LARGE_CONSTANT:
-            self._channel.send("constant", bytes=size, stack=frames.stack())
+            files = (frame[0] for frame in reversed(compat.original_frames()))
+            purpose = compat.purpose_of_constant(itertools.takewhile(lambda file: not frames.is_users(file), files))
+            self._channel.send("constant", bytes=size, stack=frames.stack(), made_for=purpose)
 
     def _note(self, graph: Any, op: Any, size: int) -> None:
         if not self._steps.ticks:

@@ -31,7 +31,11 @@ def conclusion(result: AuditResult) -> str:
     if any(finding.severity != "info" for finding in result.findings):
         return ""
     graphs = [sum(save.nodes is not None for save in one.saves) for one in result.series]
-    hint = " Growth shows best with two saves of one run." if max(graphs, default=0) == 1 else ""
+    hint = (
+        " But growth shows best across saves: if there are more, audit their folder."
+        if max(graphs, default=0) == 1
+        else ""
+    )
     return f"No problems found.{hint}" if any(graphs) else "There is no graph here to check."
 
 

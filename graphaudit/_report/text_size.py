@@ -31,7 +31,7 @@ def summary(result: SizeResult) -> str:
 
 def lines(result: SizeResult) -> Iterator[str]:
     version = result.tensorflow_version and f"TensorFlow {result.tensorflow_version}"
-    yield heading(result.path, ", ".join(filter(None, [result.format, version])))
+    yield heading(result.path, ", ".join(filter(None, [result.file_format, version])))
     yield from paragraph(summary(result))
     yield from finding_lines(result.findings, with_evidence=False)
     if total := result.file_bytes:
@@ -52,6 +52,8 @@ def lines(result: SizeResult) -> Iterator[str]:
                 for group in groups[:_RETAINED_SHOWN]
             ]
             yield from table(rows, "lrrr", header=[f"Exists only for the {kind}", "Retained", "Share", "Ops"])
+        if result.retained:
+            yield "  Retained: what would go if that went. Scopes that follow one another retain the same bytes."
     yield from _constants(result)
     yield from _variables(result)
 

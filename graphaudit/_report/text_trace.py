@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from graphaudit._model.live import TraceResult
-from graphaudit._model.units import format_bytes, format_seconds, plural
+from graphaudit._model.units import KIB, format_bytes, format_seconds, plural
 from graphaudit._report.layout import heading, paragraph
 from graphaudit._report.text_findings import finding_lines
 
@@ -23,7 +23,11 @@ def summary(result: TraceResult) -> str:
     if result.resident_bytes_per_step is None:
         parts.append("That is too few steps to judge memory.")
     else:
-        parts.append(f"After warm-up, memory changes by {format_bytes(result.resident_bytes_per_step)} a step.")
+        is_told = result.sites or result.retraces or any(one.code == "memory-growth" for one in result.findings)
+        doubt = ", too briefly or unevenly to be called a leak" * (
+            result.resident_bytes_per_step >= KIB and not is_told
+        )
+        parts.append(f"After warm-up, memory changes by {format_bytes(result.resident_bytes_per_step)} a step{doubt}.")
     if result.not_watched:
         parts.append(f"Not watched, since this TensorFlow has no hook for them: {', '.join(result.not_watched)}.")
     return " ".join(parts)

@@ -28,6 +28,7 @@ def growing(result):
         ),
         (["loss0.91_epoch1", "loss0.5_epoch2", "loss0.62_epoch3", "loss0.1_epoch10"], [1, 2, 3, 10]),
         (["epoch_1/model", "epoch_2/model", "epoch_3/model", "epoch_10/model"], [1, 2, 3, 10]),
+        (["loss_0.91.ckpt", "loss_0.81.ckpt", "loss_0.85.ckpt", "loss_0.5.ckpt"], [None] * 4),
         (["best.pth.tar", "early", "later", "zenith"], [None] * 4),
     ],
 )
@@ -155,3 +156,17 @@ def test_side_files_stand_in_for_a_lost_meta(tmp_path):
 def test_files_from_a_shell_glob_are_one_series():
     result = graphaudit.audit(*sorted((SAMPLES / "nfm_leak").glob("model*")))
     assert len(growing(result).saves) == 4
+
+
+def test_the_prefix_that_the_saver_was_given_stands_for_its_saves(leak):
+    copy_save(HEALTHY, leak / "other-900")
+    assert len(only(graphaudit.audit(leak / "model.ckpt").series).saves) == 4
+    assert graphaudit.size(leak / "model.ckpt").path.endswith("model.ckpt-400.meta")
+
+
+def test_a_folder_whose_latest_save_has_no_graph_says_which_it_used(leak):
+    (leak / "model.ckpt-400.meta").unlink()
+    finding = only(graphaudit.diff(leak / "model.ckpt-300", leak).findings)
+    assert (finding.code, finding.severity) == ("missing-meta", "info")
+    assert finding.evidence["path"] == str(leak / "model.ckpt-400")
+    assert "uses model.ckpt-300" in finding.message

@@ -4,7 +4,7 @@ import pytest
 
 import graphaudit
 from tests.support.environments import SAMPLES
-from tests.support.helpers import cli, codes, only
+from tests.support.helpers import cli, codes, only, snapshot
 
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"
 DAMAGE = {
@@ -80,3 +80,22 @@ def test_a_report_never_replaces_a_save(leak):
     before = (leak / "model.ckpt-100.meta").read_bytes()
     assert_refused(cli("size", leak, "-o", leak / "model.ckpt-100.meta"), "overwrite")
     assert (leak / "model.ckpt-100.meta").read_bytes() == before
+
+
+def test_a_report_never_replaces_a_script_or_poses_as_a_picture(tmp_path):
+    (tmp_path / "train").write_text("pass")
+    assert_refused(cli("trace", "-o", "./train", "train", cwd=tmp_path), "overwrite a script")
+    assert_refused(cli("size", SAMPLES / "healthy", "-o", "size.png", cwd=tmp_path), "no png format")
+    assert snapshot(tmp_path).keys() == {"train"}
+    assert (tmp_path / "train").read_text() == "pass"
+
+
+def test_options_after_the_script_are_pointed_out(tmp_path):
+    done = cli("trace", "--timeout", "5", "absent.py", "--python=x", "--timeout", "9", "--epochs", "2", cwd=tmp_path)
+    assert done.stderr.startswith("graphaudit: passing --python to the script.")
+
+
+@pytest.mark.parametrize("options", [{"script": __file__, "timeout": None}, {"estimator": len, "input_fn": len}])
+def test_arguments_of_the_wrong_kind_are_explained(options):
+    with pytest.raises(graphaudit.GraphAuditError, match="Give"):
+        graphaudit.dry_run(**options)

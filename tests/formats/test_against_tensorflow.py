@@ -120,7 +120,7 @@ def test_the_format_is_told_by_content(formats, tmp_path):
         "saved_model_text/saved_model.pbtxt": "SavedModel (text)",
     }  # fmt: skip
     for path, name in expected.items():
-        assert graphaudit.size(shutil.copy(formats / path, tmp_path / "model.bin")).format == name
+        assert graphaudit.size(shutil.copy(formats / path, tmp_path / "model.bin")).file_format == name
 
 
 @pytest.mark.parametrize("layout", ["bundle", "v1"])
@@ -134,7 +134,7 @@ def test_every_file_of_a_save_leads_to_all_of_it(formats):
     assert len(files) == 7
     assert len({str(graphaudit.size(path).to_dict()) for path in files}) == 1
     inside = graphaudit.size(formats / "saved_model" / "variables" / "variables.index")
-    assert inside.format == "SavedModel"
+    assert inside.file_format == "SavedModel"
 
 
 def test_frozen_weights_are_not_a_fault(formats):

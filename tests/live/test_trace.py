@@ -136,6 +136,30 @@ def test_large_constants_are_listed_even_if_the_script_dies(tensorflow):
     assert only(result.constant_sites).source.endswith("# dies_early")
 
 
+@pytest.mark.thorough
+@pytest.mark.exhaustive("1.6", "newest")
+@pytest.mark.parametrize(
+    ("use", "advice"),
+    [
+        ("variable", "Feed an array"),
+        ("initializer", "Feed an array"),
+        ("dataset", "from_tensor_slices"),
+        ("operand", "Keep an array that never changes"),
+    ],
+)
+def test_the_advice_fits_what_a_constant_is_for(tensorflow, use, advice):
+    findings = trace(tensorflow, GRAPH, "embeds", use).findings
+    fix = only(finding for finding in findings if finding.code == "large-constant").fix
+    assert fix.startswith(advice)
+    assert ("trainable=False" in fix) == (use == "operand")
+
+
+@pytest.mark.versions("2.15")
+def test_tensorflow_1_code_in_tensorflow_2_is_recognised(tensorflow, tmp_path):
+    (tmp_path / "old.py").write_text("import tensorflow as tf\ntf.placeholder(tf.float32)")
+    assert "--python" in graphaudit.trace(tmp_path / "old.py", python=tensorflow.python).findings[0].fix
+
+
 @on_one_version
 def test_an_estimator_is_healthy(tensorflow, tmp_path):
     result = trace(tensorflow, CASES / "rewrite" / "estimator.py", tmp_path / "model")

@@ -108,6 +108,16 @@ def cache():
         session.run(row)
 
 
+def embeds():
+    array = random.rand(300, 100)
+    {
+        "variable": lambda: tf.Variable(array),
+        "initializer": lambda: tf.get_variable("v", array.shape, initializer=tf.constant_initializer(array)),
+        "dataset": lambda: tf.data.Dataset.from_tensor_slices(array),
+        "operand": lambda: one_shot(tf.data.Dataset.range(2).map(lambda row: tf.gather(array, row))),
+    }[sys.argv[2]]()
+
+
 def dies_early():
     tf.constant(random.rand(300, 1000))  # dies_early
     raise MemoryError("no room")

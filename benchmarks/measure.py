@@ -37,6 +37,13 @@ def _run_once(command: list[object], exit_code: int) -> Cost:
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
 
 
+def _summarise(label: str, costs: list[Cost]) -> Cost:
+    """The best time and the worst peak."""
+    cost = Cost(min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+    print(f"  {label:<44}{cost.seconds:8.2f} s{cost.megabytes:8.0f} MB", flush=True)
+    return cost
+
+
 class Bench:
     def __init__(self, scratch: Path, python: str) -> None:
         self.scratch = scratch
@@ -66,14 +73,16 @@ class Bench:
         exit_code: int = 0,
         before: Callable[[], object] = lambda: None,
     ) -> Cost:
-        """The best time and the worst peak of several runs."""
         costs = []
         for _ in range(repeats):
             before()
             costs.append(_run_once(command, exit_code))
-        cost = Cost(min(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
-        print(f"  {label:<44}{cost.seconds:8.2f} s{cost.megabytes:8.0f} MB", flush=True)
-        return cost
+        return _summarise(label, costs)
+
+    def race(self, commands: dict[str, list[object]], repeats: int) -> list[Cost]:
+        """Runs them in turns, so that a slow spell of the machine hits all alike."""
+        rounds = [[_run_once(command, 0) for command in commands.values()] for _ in range(repeats)]
+        return [_summarise(label, costs) for label, *costs in zip(commands, *rounds, strict=True)]
 
     def output(self, command: list[object]) -> "subprocess.CompletedProcess[str]":
         return subprocess.run(list(map(str, command)), capture_output=True, text=True, env=ENVIRONMENT, check=False)

@@ -70,7 +70,7 @@ In an Estimator, pass scaffold=tf.train.Scaffold(init_feed_dict={value: array}) 
   table = tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(
       "vocab.txt", tf.string, tf.lookup.TextFileIndex.WHOLE_LINE,
       tf.int64, tf.lookup.TextFileIndex.LINE_NUMBER), -1)""",
-    constants.OPERAND: """Keep an array that never changes in a variable that is filled once, and is neither trained nor saved:
+    constants.OPERAND: """Keep an array that never changes in a variable that is neither trained nor saved:
   value = tf.placeholder(tf.float32, array.shape)
   table = tf.Variable(value, trainable=False, collections=[])
   sess.run(table.initializer, {value: array})    # in every new session""",

@@ -26,9 +26,7 @@ def function_family(name: str) -> str:
 def pattern(names: Iterable[str]) -> str:
     """One name for several that differ only in their numbers: "dense_*/MatMul"."""
     columns = zip(*(name.split("/") for name in dict.fromkeys(names)), strict=False)
-    return "/".join(
-        parts[0] if len(set(parts)) == 1 else unnumbered(parts[0].removesuffix("_*")) + "_*" for parts in columns
-    )
+    return "/".join(parts[0] if len(set(parts)) == 1 else unnumbered(parts[0]) + "_*" for parts in columns)
 
 
 def scope_of(name: str, depth: int = 1) -> str:

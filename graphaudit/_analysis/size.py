@@ -1,10 +1,9 @@
 """Where the bytes of a save go."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from graphaudit._analysis import constants, single
-from graphaudit._analysis.groups import group_bytes
+from graphaudit._analysis.groups import Grouper
 from graphaudit._analysis.retained import retained
 from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import Graph
@@ -34,6 +33,7 @@ def measure(
             *findings,
             Finding("several-graphs", "info", message, "Export only the graph that you serve.", {"path": path}),
         ]
+    grouper = Grouper(graph, depth) if graph else None
     return SizeResult(
         findings=worst_first(findings + (single.size_findings(graph) if graph else [])),
         path=path,
@@ -44,8 +44,8 @@ def measure(
         sections=graph.sections if graph else {},
         nodes=graph and len(graph.nodes),
         function_nodes=graph and graph.function_nodes(),
-        ops=dict(Counter(graph.nodes.ops).most_common()) if graph else {},
-        groups={grouping: group_bytes(graph, grouping, depth, top) for grouping in by} if graph else {},
+        ops=grouper.op_counts() if grouper else {},
+        groups={grouping: grouper.groups(grouping, top) for grouping in by} if grouper else {},
         retained=retained(graph.nodes, depth, top)
         if graph and (always_retained or len(graph.nodes) <= _QUICK_NODES)
         else None,

@@ -4,6 +4,7 @@ from graphaudit._analysis.groups import GROUPINGS
 from graphaudit._analysis.size import measure
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
+from graphaudit._formats.limits import parsing
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.picture import Picture
 from graphaudit._model.reports import SizeResult
@@ -27,18 +28,12 @@ def size_with_picture(
         raise GraphAuditError(f"Cannot group by {by!r}. Choose from {', '.join(GROUPINGS)}.")
     if depth < 1 or top < 0:
         raise GraphAuditError("depth must be 1 or more, and top 0 or more.")
-    loaded = load(os.fspath(path))
-    groupings = (by,) if by else ("scope", "op")
-    result = measure(
-        loaded.path,
-        loaded.graph,
-        loaded.checkpoint,
-        loaded.findings,
-        by=groupings,
-        depth=depth,
-        top=top or None,
-        always_retained=retained,
-    )
+    with parsing(os.fspath(path)):
+        loaded = load(os.fspath(path))
+        result = measure(
+            loaded.path, loaded.graph, loaded.checkpoint, loaded.findings,
+            by=(by,) if by else ("scope", "op"), depth=depth, top=top or None, always_retained=retained,
+        )  # fmt: skip
     if not draw or loaded.graph is None:
         return result, None
     from graphaudit._analysis.picture import draw_graph

@@ -42,6 +42,9 @@ def slim_in_memory(data: bytes, start: int, end: int, base: int, depth: int = 0)
     key, body, after = found
     if not is_tensor:
         slim = wire.delimited(number, slim_in_memory(data, body, after, base, depth + 1))
+    elif after < end and parse("TensorProto", data[after:end]).tensor_content:
+        # Of a field that is written twice, the last counts.
+        return data[start:end]
     else:
         digest = digest_bytes(memoryview(data)[body:after])
         slim = tensors.note(digest, after - body, base + body, after - body, RAW_CONTENT)

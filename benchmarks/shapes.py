@@ -16,7 +16,7 @@ def many_nodes(bench: Bench) -> None:
                 command: graphaudit(command, *large[:files]),
                 f"{command} of 100,000": graphaudit(command, *small[:files]),
             },
-            repeats=3,
+            repeats=5,
         )
         bench.check("times faster than the script", script.seconds / ours.seconds, at_least=faster)
         bench.check("share of the script's memory", ours.megabytes / script.megabytes, at_most=memory)

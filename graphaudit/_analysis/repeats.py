@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from graphaudit._analysis import ops
@@ -36,11 +37,12 @@ def find_repeats(nodes: Nodes, *, with_computations: bool) -> list[Repeat]:
     # A model that is built again brings its Saver and its initializer with it.
     found = [max(rebuilt, key=lambda repeat: repeat.copies)] if rebuilt else bookkeeping
     found += _imports(nodes)
-    found += _assigns(nodes, inputs)
+    read = set(map(producer, set(chain.from_iterable(inputs))))
+    found += _assigns(nodes, inputs, read)
     if not with_computations:
         return found
     kinds = {repeat.kind for repeat in found}
-    return found + [repeat for repeat in _computations(nodes, inputs, index_of) if repeat.kind not in kinds]
+    return found + [repeat for repeat in _computations(nodes, inputs, index_of, read) if repeat.kind not in kinds]
 
 
 def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int]) -> Iterator[Repeat]:
@@ -96,9 +98,8 @@ def _imports(nodes: Nodes) -> Iterator[Repeat]:
         yield Repeat("import", "imports of the same graph", "import_*", copies)
 
 
-def _assigns(nodes: Nodes, inputs: list[Sequence[str]]) -> Iterator[Repeat]:
+def _assigns(nodes: Nodes, inputs: list[Sequence[str]], read: set[str]) -> Iterator[Repeat]:
     """Assignments that nothing depends on, which leaves out those of Savers and of unrolled loops."""
-    read = {producer(name) for names in inputs for name in names}
     targets = Counter(
         inputs[index][0]
         for index, op in enumerate(nodes.ops)
@@ -129,9 +130,10 @@ def _number(
     return numbers
 
 
-def _computations(nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int]) -> Iterator[Repeat]:
+def _computations(
+    nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int], read: set[str]
+) -> Iterator[Repeat]:
     """Results that nothing reads, computed again from the very same inputs."""
-    read = {producer(name) for names in inputs for name in names}
     ends = [
         index for index, name in enumerate(nodes.names)
         if name not in read and nodes.ops[index] not in _LEFTOVERS and "gradients" not in name

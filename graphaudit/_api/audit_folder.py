@@ -14,6 +14,7 @@ from graphaudit._formats.checkpoint import read_checkpoint, short_shards
 from graphaudit._formats.discovery import is_events_name
 from graphaudit._formats.events import EventLog, is_events, scan_events
 from graphaudit._formats.graph import read_graph, read_logged_graph
+from graphaudit._formats.limits import parsing
 from graphaudit._model.checkpoint import Checkpoint, ModelFolder, Save
 from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError, NotAGraphError
 from graphaudit._model.graph import Graph
@@ -53,7 +54,8 @@ class _FolderAudit:
             self._sorter.start_family(is_lone=len(family) == 1 and family[0].save.kind != "events")
             for numbered in family:
                 self._add(numbered)
-        series, findings = self._sorter.finish()
+        with parsing(self._folder.path or "."):
+            series, findings = self._sorter.finish()
         for run, saves in self._without_graph.items():
             findings.append(
                 completeness.missing_meta(saves, is_newest=run.members[-1].save == saves[-1], is_growing=run.growing)
@@ -79,7 +81,8 @@ class _FolderAudit:
         has_graph = False
         try:
             for graph in self._read_graphs(save):
-                self._sorter.add_graph(numbered, graph, variable_bytes(checkpoint))
+                with parsing(graph.path):
+                    self._sorter.add_graph(numbered, graph, variable_bytes(checkpoint))
                 has_graph = True
         except NotAGraphError as error:
             # Label maps, fingerprints and configurations also end in .pb or .pbtxt.

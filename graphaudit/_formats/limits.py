@@ -47,7 +47,7 @@ class Totals:
 
 @contextmanager
 def parsing(path: str) -> Iterator[None]:
-    """Names the file in any failure, and keeps the collector from rescanning millions of new objects."""
+    """Around work on one file: names it in any failure, and keeps the collector from rescanning millions of objects."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

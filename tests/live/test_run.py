@@ -12,7 +12,7 @@ from tests.support.environments import CASES
 from tests.support.helpers import cli
 
 SAVING = CASES / "scripts" / "saving.py"
-tested = pytest.mark.versions("1.15", "2.15")
+on_supported_versions = pytest.mark.versions("1.15", "2.15")
 on_one_version = pytest.mark.versions("1.15")
 
 
@@ -26,7 +26,7 @@ def losses(output):
     return [word for word in output.split() if "0x" in word]
 
 
-@tested
+@on_supported_versions
 @pytest.mark.parametrize(
     "case",
     [
@@ -52,7 +52,7 @@ def test_same_losses_smaller_graphs_and_resuming_both_ways(tensorflow, tmp_path,
     assert losses(tensorflow.run(script, lifted)) == losses(run(tensorflow, script, plain).stdout)
 
 
-@tested
+@on_supported_versions
 @pytest.mark.thorough
 @pytest.mark.exhaustive
 def test_the_awkward_cases(tensorflow, awkward, tmp_path):
@@ -73,7 +73,7 @@ def test_the_awkward_cases(tensorflow, awkward, tmp_path):
     assert not any(problems.values()), "\n".join(f"{name}: {text}" for name, text in problems.items() if text)
 
 
-@tested
+@on_supported_versions
 def test_old_saves_are_cleaned_up_and_every_form_loads(tensorflow, tmp_path):
     done = run(tensorflow, SAVING, tmp_path / "run", "many")
     assert done.stdout.splitlines()[0] == tensorflow.run(SAVING, tmp_path / "plain", "many").splitlines()[0]

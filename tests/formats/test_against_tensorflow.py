@@ -83,7 +83,10 @@ def test_schema_field_by_field(truth):
 def test_schema_invents_nothing(truth):
     theirs = truth["schema"]["messages"]
     ours = [
-        (message, field.name) for message, fields in MESSAGES.items() if message not in OWN_MESSAGES for field in fields
+        (message, field.name)
+        for message, fields in MESSAGES.items()
+        if message.partition(".")[0] not in OWN_MESSAGES
+        for field in fields
     ]
     assert [(message, name) for message, name in ours if name not in theirs[message]] == [
         ("TensorProto", "left_in_file")

@@ -137,7 +137,7 @@ def test_large_constants_are_listed_even_if_the_script_dies(tensorflow):
 
 
 @pytest.mark.thorough
-@pytest.mark.exhaustive("1.6", "newest")
+@pytest.mark.exhaustive("1.6", "2.15", "newest")
 @pytest.mark.parametrize(
     ("use", "advice"),
     [

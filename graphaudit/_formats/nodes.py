@@ -104,7 +104,9 @@ class NodeTable:
     def values(self, index: int) -> list[Any] | None:
         if index not in self.constants:
             return None
-        return tensors.elements(self._decode(self._owner, index).attr["value"].tensor)
+        tensor = self._decode(self._owner, index).attr["value"].tensor
+        # In a damaged graph, the tensor that was listed for a Const may not be its "value".
+        return tensors.elements(tensor) if dtype_of(tensor.dtype).name == self.constants[index].dtype else None
 
     def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]:
         if indexes is not None:

@@ -88,7 +88,7 @@ OWN_MESSAGES = {
         5 length fixed64, 6 encoding int32""",
     "NodeBodies": "1 node bytes*, 3 node_def bytes*",
     # Parsing many nodes as one merges them, so each list collects one column in C. The fields that
-    # are no lists are there to be checked, which costs little when nothing is built of them.
+    # are no lists are there to be checked, which costs less than building them.
     "Columns": "1 node NodeColumns, 3 node_def NodeColumns",
     "NodeColumns": """1 name string*, 2 op string*, 3 input string, 4 device string, 5 attr AttrColumns,
         6 experimental_debug_info ExperimentalDebugInfo, 7 experimental_type FullTypeDef""",

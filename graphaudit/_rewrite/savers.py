@@ -19,7 +19,7 @@ class Saver(NamedTuple):
 
 def _can_take_more(topology: Topology, save_op: str) -> bool:
     """Its second and third inputs must be constants that list a name and a slice for each tensor."""
-    inputs = [producer(name) for name in topology.nodes[save_op].input if not name.startswith("^")]
+    inputs = topology.data_sources(save_op)
     lists = [topology.nodes[name] for name in inputs[1:3] if topology.ops.get(name) == "Const"]
     values = [describe(node.attr["value"].tensor)[:2] for node in lists if "value" in node.attr]
     return topology.ops[save_op] != "Save" and values == [("string", (len(inputs) - 3,))] * 2

@@ -34,6 +34,10 @@ class Topology:
             for source in dict.fromkeys(sources):
                 self.readers[source].append(name)
 
+    def data_sources(self, name: str) -> list[str]:
+        """The nodes that it reads, without its control inputs."""
+        return [producer(read) for read in self.nodes[name].input if not read.startswith("^")]
+
     def collection(self, name: str, message: str) -> list[Any]:
         collections = self.meta.collection_def
         return [parse(message, item) for item in collections[name].bytes_list.value] if name in collections else []

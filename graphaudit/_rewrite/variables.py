@@ -7,7 +7,6 @@ from graphaudit._analysis.names import parent_scope
 from graphaudit._formats.editable import fill
 from graphaudit._formats.schema import message_class
 from graphaudit._formats.values import Value
-from graphaudit._model.graph import producer
 from graphaudit._rewrite.editor import CPU, STRING, Editor, dtype_attr, shape_attr
 from graphaudit._rewrite.savers import Saver
 from graphaudit._rewrite.topology import Topology
@@ -108,7 +107,7 @@ def extend_saver(
     if saver.save_op:
         save = topology.nodes[saver.save_op]
         device = save.device
-        _, names, slices = [producer(name) for name in save.input if not name.startswith("^")][:3]
+        _, names, slices = topology.data_sources(saver.save_op)[:3]
         _append_strings(topology.nodes[names], path, [variable.name for variable in variables])
         _append_strings(topology.nodes[slices], path, [""] * len(variables))
         inputs = sorted(

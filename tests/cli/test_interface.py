@@ -1,5 +1,6 @@
 """Programs are written against these. Add to them if you must; never change or remove anything."""
 
+import ast
 import json
 
 import jsonschema
@@ -18,6 +19,50 @@ def validate(result):
 
 def test_commands_options_findings_and_exports():
     assert interface.interface() == json.loads(interface.SNAPSHOT.read_text())
+
+
+def parameters(signature):
+    """The positional and the keyword-only parameters, each with its default."""
+    arguments = ast.parse(f"def f{signature}: pass").body[0].args
+    defaults = [None] * (len(arguments.args) - len(arguments.defaults)) + arguments.defaults
+
+    def named(names, values):
+        return [(name.arg, value and ast.unparse(value)) for name, value in zip(names, values, strict=True)]
+
+    return named(arguments.args, defaults), arguments.vararg and "*", named(arguments.kwonlyargs, arguments.kw_defaults)
+
+
+def spellings(options):
+    """Each name of each option, alone and with each of its choices."""
+    parts = [option.partition(" ") for option in options]
+    return {(name, choice) for names, _, choices in parts for name in names.split("/") for choice in choices.split("|")}
+
+
+@pytest.mark.parametrize("old", interface.released("interface.json"))
+def test_nothing_that_was_released_is_gone(old):
+    new = interface.interface()
+    for command, options in old["commands"].items():
+        assert spellings(options) <= spellings(new["commands"][command])
+    for code, shapes in old["findings"].items():
+        for keys in shapes:
+            assert any(set(keys.split()) <= set(now.split()) for now in new["findings"][code]), code
+    for name, signature in old["exports"].items():
+        if signature == "class":
+            assert new["exports"][name] == "class"
+            continue
+        positional, star, keywords = parameters(signature)
+        now_positional, now_star, now_keywords = parameters(new["exports"][name])
+        assert (now_positional[: len(positional)], now_star) == (positional, star)
+        assert set(keywords) <= set(now_keywords)
+        assert all(default for _, default in {*now_positional, *now_keywords} - {*positional, *keywords})
+
+
+@pytest.mark.parametrize("old", interface.released("report.schema.json"))
+def test_no_released_key_is_gone_or_has_another_type(old):
+    new = interface.schema()["$defs"]
+    for record, definition in old["$defs"].items():
+        assert definition["properties"].items() <= new[record]["properties"].items()
+        assert new[record]["required"] == definition["required"]
 
 
 def test_the_published_schema_is_current():

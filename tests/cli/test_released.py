@@ -1,15 +1,15 @@
 """What earlier releases wrote still opens. Each rewritten model computes "total", which is 327168."""
 
 import json
+import pickle
 
 import jsonschema
 import pytest
 
 import graphaudit
+from graphaudit._report.render import render
 from tests.support import interface
-from tests.support.environments import ROOT
-
-RELEASED = ROOT / "tests" / "released"
+from tests.support.interface import RELEASED
 
 
 def name(path):
@@ -19,6 +19,23 @@ def name(path):
 @pytest.mark.parametrize("file", sorted(RELEASED.glob("*/*.json")), ids=name)
 def test_reports_still_fit_the_schema(file):
     jsonschema.validate(json.loads(file.read_text()), json.loads(interface.SCHEMA.read_text()))
+
+
+def holds(new, old):
+    """Whether `new` is `old`, with perhaps more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("*/pickles/*.pickle")), ids=name)
+def test_pickled_results_open_whole(file):
+    result = pickle.loads(file.read_bytes())
+    assert type(result) is getattr(graphaudit, type(result).__name__)
+    assert holds(result.to_dict(), json.loads(file.with_suffix(".json").read_text()))
+    assert result.findings[0].code in render(result, "text")
 
 
 @pytest.mark.parametrize("folder", sorted(RELEASED.glob("*/rewritten")), ids=name)

@@ -15,6 +15,7 @@ from tests.support.environments import ROOT
 from tests.support.evidence import EVIDENCE
 
 SNAPSHOT, SCHEMA = ROOT / "tests" / "cli" / "interface.json", ROOT / "docs" / "report.schema.json"
+RELEASED = ROOT / "tests" / "released"
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean", type(None): "null"}
 
 
@@ -42,6 +43,17 @@ def interface():
     }
 
 
+def released(name):
+    """That file of each release's interface."""
+    return [json.loads(file.read_text()) for file in sorted(RELEASED.glob(f"*/interface/{name}"))]
+
+
+def _was_always_there(record, key):
+    """Any other key is optional, so that the reports of earlier releases still fit."""
+    earlier = [schema["$defs"][record] for schema in released("report.schema.json") if record in schema["$defs"]]
+    return all(key in definition["properties"] for definition in earlier)
+
+
 def _describe(kind, definitions):
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if dataclasses.is_dataclass(kind):
@@ -49,7 +61,8 @@ def _describe(kind, definitions):
         properties = {field.name: _describe(hints[field.name], definitions) for field in dataclasses.fields(kind)}
         if hasattr(kind, "command"):
             properties = {"schema": {"const": 1}, "command": {"const": kind.command}, **properties}
-        definitions[kind.__name__] = {"type": "object", "properties": properties, "required": list(properties)}
+        required = [key for key in properties if _was_always_there(kind.__name__, key)]
+        definitions[kind.__name__] = {"type": "object", "properties": properties, "required": required}
         return {"$ref": f"#/$defs/{kind.__name__}"}
     if origin in (typing.Union, types.UnionType):
         if all(argument in SCALARS for argument in arguments):

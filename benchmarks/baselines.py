@@ -19,7 +19,7 @@ def script(path: str) -> None:
     """Parses the file with upb, without TensorFlow, and adds up its nodes by op."""
     from collections import Counter
 
-    from graphaudit._formats.schema import parse
+    from graphaudit._formats.protobuf.schema import parse
 
     with open(path, "rb") as file:
         meta = parse("MetaGraphDef", file.read())
@@ -31,7 +31,7 @@ def script(path: str) -> None:
 def parse_text(path: str) -> None:
     from google.protobuf import text_format
 
-    from graphaudit._formats.schema import message_class
+    from graphaudit._formats.protobuf.schema import message_class
 
     with open(path) as file:
         text_format.Parse(file.read(), message_class("GraphDef")())

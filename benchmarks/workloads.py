@@ -10,10 +10,10 @@ from typing import Any
 
 from google.protobuf import text_encoding, text_format
 
-from graphaudit._formats import wire
-from graphaudit._formats.bundle_writer import Index, write_shard
-from graphaudit._formats.schema import message_class, node_def, parse
-from graphaudit._formats.values import Value
+from graphaudit._formats.checkpoint.write import Index, write_shard
+from graphaudit._formats.protobuf import wire
+from graphaudit._formats.protobuf.schema import message_class, node_def, parse
+from graphaudit._formats.tensors.values import Value
 
 SAMPLE = Path(__file__).parents[1] / "sample_checkpoints" / "healthy" / "model.ckpt-100"
 FLOAT, STRING = 1, 7

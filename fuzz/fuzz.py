@@ -20,10 +20,12 @@ from google.protobuf import text_format
 with atheris.instrument_imports(include=["graphaudit"]):
     from fuzz.exercise import SAMPLE, exercise
     from fuzz.mutate import mutate_graph
-    from graphaudit._formats import events, literals, table, text, wire
-    from graphaudit._formats.schema import message_class, node_def, parse
+    from graphaudit._formats.checkpoint import sstable
+    from graphaudit._formats.graph import text, tfevents
+    from graphaudit._formats.protobuf import text_literals, wire
+    from graphaudit._formats.protobuf.schema import message_class, node_def, parse
 
-    for module in ("_api.audit", "_api.diff", "_api.rewrite", "_analysis.picture"):
+    for module in ("_api.audit", "_api.diff", "_api.rewrite", "_analysis.graph.scope_picture"):
         import_module(f"graphaudit.{module}")
 
 
@@ -88,9 +90,9 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(target)):
         (folder / f"seed{number}").write_bytes(seed)
-    table.masked_crc = events.masked_crc = lambda _: _AnyChecksum()
+    sstable.masked_crc = tfevents.masked_crc = lambda _: _AnyChecksum()
     # Short inputs then cross the borders between chunks too.
-    text.CHUNK = literals.CHUNK = 512
+    text.CHUNK = text_literals.CHUNK = 512
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
 
     def check(data: bytes) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from graphaudit._formats.schema import message_class, parse
+from graphaudit._formats.protobuf.schema import message_class, parse
 
 _OPS = [
     "Const",

@@ -3,13 +3,13 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 
-from graphaudit._analysis import completeness
+from graphaudit._analysis.saves import file_checks
 from graphaudit._api.audit_folder import audit_folder, in_folder
 from graphaudit._api.folders import gather
 from graphaudit._api.loading import no_saves
 from graphaudit._api.options import PathLike
-from graphaudit._formats import storage
-from graphaudit._formats.graph import read_graph
+from graphaudit._formats.files import storage
+from graphaudit._formats.graph.read import read_graph
 from graphaudit._model.checkpoint import ModelFolder
 from graphaudit._model.errors import FileError, GraphAuditError
 from graphaudit._model.progress import listener
@@ -28,7 +28,7 @@ def audit(*paths: PathLike | Sequence[PathLike], jobs: int = 1) -> AuditResult:
     if not flat or jobs < 1:
         raise GraphAuditError("audit needs at least one path, and at least one job.")
     folders, errors = gather(flat)
-    findings = [in_folder(completeness.damaged(error), error.path) for error in errors]
+    findings = [in_folder(file_checks.damaged(error), error.path) for error in errors]
     files = {storage.join(*storage.split(path)) for path in flat if not storage.is_folder(path)}
     series: list[Series] = []
     for result in _audit_all(folders, jobs):

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from graphaudit._analysis import completeness
-from graphaudit._analysis.ordering import Numbered, families
-from graphaudit._analysis.run import Run
-from graphaudit._analysis.series import RunSorter
-from graphaudit._analysis.size import variable_bytes
-from graphaudit._formats import storage
-from graphaudit._formats.checkpoint import read_checkpoint, short_shards
+from graphaudit._analysis.saves import file_checks
+from graphaudit._analysis.saves.order import Numbered, families
+from graphaudit._analysis.saves.series import Run
+from graphaudit._analysis.saves.series_sorter import RunSorter
+from graphaudit._analysis.saves.size import variable_bytes
+from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
 from graphaudit._formats.discovery import is_events_name
-from graphaudit._formats.events import EventLog, is_events, scan_events
-from graphaudit._formats.graph import read_graph, read_logged_graph
-from graphaudit._formats.limits import parsing
+from graphaudit._formats.files import storage
+from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.graph.read import read_graph, read_logged_graph
+from graphaudit._formats.graph.tfevents import EventLog, is_events, scan_events
 from graphaudit._model.checkpoint import Checkpoint, ModelFolder, Save
 from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError, NotAGraphError
 from graphaudit._model.graph import Graph
@@ -58,22 +58,22 @@ class _FolderAudit:
             series, findings = self._sorter.finish()
         for run, saves in self._without_graph.items():
             findings.append(
-                completeness.missing_meta(saves, is_newest=run.members[-1].save == saves[-1], is_growing=run.growing)
+                file_checks.missing_meta(saves, is_newest=run.members[-1].save == saves[-1], is_growing=run.growing)
             )
         if self._without_weights:
-            findings.append(completeness.missing_weights(self._without_weights))
+            findings.append(file_checks.missing_weights(self._without_weights))
         copies = {path: size for path in self._folder.side_files if (size := self._graph_bytes_in(path))}
         if copies and any(finding.code in _CONSTANT_CODES for finding in findings):
-            findings.append(completeness.graph_copies(copies))
+            findings.append(file_checks.graph_copies(copies))
         if not series and len(self._findings) > 1:
-            findings, self._findings = [], [completeness.all_damaged(self._findings)]
+            findings, self._findings = [], [file_checks.all_damaged(self._findings)]
         located = [in_folder(finding, self._folder.path or ".") for finding in findings + self._findings]
         return AuditResult(worst_first(located), tuple(series))
 
     def _report(self, error: FileError) -> None:
         # A job that is still training deletes its old saves.
         if not isinstance(error, MissingFileError):
-            self._findings.append(completeness.damaged(error))
+            self._findings.append(file_checks.damaged(error))
 
     def _add(self, numbered: Numbered) -> None:
         save = numbered.save
@@ -143,7 +143,7 @@ class _FolderAudit:
                 if log.cut_off
                 else DamagedFileError(source.path, log.damage)
             )
-            self._findings.append(completeness.damaged(error, "info" if log.cut_off else "warning"))
+            self._findings.append(file_checks.damaged(error, "info" if log.cut_off else "warning"))
         return log
 
     def _graph_bytes_in(self, path: str) -> int:

@@ -1,7 +1,7 @@
 import os
 
-from graphaudit._analysis.compare import compare_nodes
-from graphaudit._analysis.diff import compare_saves
+from graphaudit._analysis.graph.compare import compare_nodes
+from graphaudit._analysis.saves.diff import compare_saves
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
@@ -31,6 +31,6 @@ def diff_with_picture(old: PathLike, new: PathLike, *, draw: bool) -> tuple[Diff
     )
     if not draw or after.graph is None or changes is None:
         return result, None
-    from graphaudit._analysis.picture import draw_graph
+    from graphaudit._analysis.graph.scope_picture import draw_graph
 
     return result, draw_graph(after.graph, before.graph, changes)

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from graphaudit._analysis.dry_run import conclude
+from graphaudit._analysis.hangs.conclude import conclude
 from graphaudit._api.options import PathLike, optional_path, positive_seconds
 from graphaudit._api.target import script_target, target_name
 from graphaudit._live.dry_run import Follower

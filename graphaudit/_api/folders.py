@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from graphaudit._analysis.ordering import family_name
+from graphaudit._analysis.saves.order import family_name
 from graphaudit._api.loading import no_saves
-from graphaudit._formats import discovery, storage
+from graphaudit._formats import discovery
+from graphaudit._formats.files import storage
 from graphaudit._model.checkpoint import ModelFolder
 from graphaudit._model.errors import FileError
 

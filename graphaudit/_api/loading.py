@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from graphaudit._analysis import completeness
-from graphaudit._analysis.ordering import latest
-from graphaudit._formats import discovery, storage
-from graphaudit._formats.checkpoint import read_checkpoint, short_shards
-from graphaudit._formats.graph import read_graph
+from graphaudit._analysis.saves import file_checks
+from graphaudit._analysis.saves.order import latest
+from graphaudit._formats import discovery
+from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
+from graphaudit._formats.files import storage
+from graphaudit._formats.graph.read import read_graph
 from graphaudit._model.checkpoint import Checkpoint, Save
 from graphaudit._model.errors import FileError, NotAGraphError
 from graphaudit._model.graph import Graph
@@ -55,10 +56,10 @@ def load(path: str, *, checksums: bool = False) -> Loaded:
         except FileError as error:
             errors.append(error)
             continue
-        findings = [*map(completeness.damaged, errors), *loaded.findings]
+        findings = [*map(file_checks.damaged, errors), *loaded.findings]
         newest = latest(folder, graphs_first=False)[0]
         if save.graph and not newest.graph and save.kind == newest.kind:
-            findings.insert(0, completeness.passed_over(newest, save))
+            findings.insert(0, file_checks.passed_over(newest, save))
         return loaded._replace(findings=findings)
     raise errors[0] if errors else no_saves(path)
 
@@ -83,7 +84,7 @@ def _load_save(save: Save, asked_for: str, checksums: bool) -> Loaded:
             raise failure
     if not (graph or checkpoint):
         raise FileError(asked_for, "these weights have no .index file, which says what they are", "Copy it here too.")
-    findings = [completeness.damaged(error) for error in errors]
+    findings = [file_checks.damaged(error) for error in errors]
     if checkpoint and not save.graph and not checkpoint.is_object_based():
-        findings.append(completeness.missing_meta([save], is_newest=True, is_growing=False))
+        findings.append(file_checks.missing_meta([save], is_newest=True, is_growing=False))
     return Loaded(save, graph, checkpoint, findings)

@@ -1,7 +1,7 @@
 import os
 
 from graphaudit._api.options import PathLike, optional_path, parse_size, positive_seconds
-from graphaudit._formats import storage
+from graphaudit._formats.files import storage
 from graphaudit._model.errors import FileError, GraphAuditError
 from graphaudit._model.result import worst_first
 from graphaudit._model.rewriting import RewriteResult, RewrittenSave

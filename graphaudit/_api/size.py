@@ -1,10 +1,10 @@
 import os
 
-from graphaudit._analysis.groups import GROUPINGS
-from graphaudit._analysis.size import measure
+from graphaudit._analysis.graph.totals import GROUPINGS
+from graphaudit._analysis.saves.size import measure
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
-from graphaudit._formats.limits import parsing
+from graphaudit._formats.files.limits import parsing
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.picture import Picture
 from graphaudit._model.reports import SizeResult
@@ -36,6 +36,6 @@ def size_with_picture(
         )  # fmt: skip
     if not draw or loaded.graph is None:
         return result, None
-    from graphaudit._analysis.picture import draw_graph
+    from graphaudit._analysis.graph.scope_picture import draw_graph
 
     return result, draw_graph(loaded.graph)

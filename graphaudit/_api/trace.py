@@ -1,8 +1,9 @@
 import math
 from collections.abc import Sequence
 
-from graphaudit._analysis import fixes, scripts
-from graphaudit._analysis.trace import conclude
+from graphaudit._analysis.causes import fixes
+from graphaudit._analysis.leaks.conclude import conclude
+from graphaudit._analysis.scripts import outcome
 from graphaudit._api.options import PathLike, optional_path, positive_seconds
 from graphaudit._api.target import script_target, target_name
 from graphaudit._live.interpreter import find_interpreter
@@ -38,10 +39,10 @@ def trace(
         find_interpreter(optional_path(python)), "trace", {"target": target, "steps": steps}, _IMPORT_SECONDS
     ) as watch:
         recording = Recorder().record(watch, timeout)
-    findings = scripts.protection_findings(watch.protected)
+    findings = outcome.protection_findings(watch.protected)
     if watch.failure:
         fix = fixes.for_crash(watch.failure.error, watch.version, "The report covers what was seen until then.")
-        findings.append(scripts.crash_finding(watch.failure, fix))
+        findings.append(outcome.crash_finding(watch.failure, fix))
     elif recording.steps < 2:
         message = "fewer than two steps were seen, so nothing can be said about leaks."
         fix = (

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from graphaudit._formats import storage
-from graphaudit._formats.state import STATE_FILE, read_history
-from graphaudit._formats.storage import Entry, Source
-from graphaudit._formats.table import is_table
+from graphaudit._formats.checkpoint.sstable import is_table
+from graphaudit._formats.checkpoint.state_file import STATE_FILE, read_history
+from graphaudit._formats.files import storage
+from graphaudit._formats.files.storage import Entry, Source
 from graphaudit._model.checkpoint import ModelFolder, Save
 from graphaudit._model.errors import FileError, MissingFileError
 

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from graphaudit._analysis.dry_run import Course
-from graphaudit._analysis.timeouts import judge_timeout
-from graphaudit._analysis.verdict import Judge, Verdict
-from graphaudit._formats.graph import read_graph
+from graphaudit._analysis.hangs.conclude import Course
+from graphaudit._analysis.hangs.judge import Judge, Verdict
+from graphaudit._analysis.hangs.stalls import judge_timeout
+from graphaudit._formats.graph.read import read_graph
 from graphaudit._live.child import Event
 from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch

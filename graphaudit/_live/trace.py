@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from graphaudit._analysis.memory import Reading
-from graphaudit._analysis.retraces import Trace
-from graphaudit._analysis.stages import Pipelines, Stage
-from graphaudit._analysis.trace import Recording
-from graphaudit._formats.graph import read_graph
+from graphaudit._analysis.leaks.conclude import Recording
+from graphaudit._analysis.leaks.memory import Reading
+from graphaudit._analysis.leaks.retraces import Trace
+from graphaudit._analysis.pipelines.stages import Pipelines, Stage
+from graphaudit._formats.graph.read import read_graph
 from graphaudit._live.child import Event
 from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch

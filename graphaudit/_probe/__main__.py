@@ -19,7 +19,7 @@ def main() -> None:
     sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
     mode, descriptor = sys.argv[1:]
     channel = importlib.import_module(_PACKAGE + ".channel").Channel(int(descriptor))
-    importlib.import_module(f"{_PACKAGE}.{mode}").main(channel, channel.receive())
+    importlib.import_module(f"{_PACKAGE}.{mode}.main").main(channel, channel.receive())
 
 
 if __name__ == "__main__":

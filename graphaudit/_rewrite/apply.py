@@ -3,8 +3,8 @@
 from collections.abc import Sequence, Set
 from typing import Any
 
-from graphaudit._formats.editable import all_nodes
-from graphaudit._formats.values import Value
+from graphaudit._formats.graph.editable import all_nodes
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.graph import Tensor, producer
 from graphaudit._rewrite.editor import Editor, dtype_attr, replace_op, shape_attr
 from graphaudit._rewrite.plan import DROPPED, FED, VARIABLE, Decision

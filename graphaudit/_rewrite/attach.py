@@ -6,12 +6,12 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from graphaudit._formats import tensors
-from graphaudit._formats.bundle_writer import Index, write_shard
-from graphaudit._formats.checkpoint import shard_path
-from graphaudit._formats.editable import all_nodes
-from graphaudit._formats.schema import parse
-from graphaudit._formats.values import Value
+from graphaudit._formats.checkpoint.read import shard_path
+from graphaudit._formats.checkpoint.write import Index, write_shard
+from graphaudit._formats.graph.editable import all_nodes
+from graphaudit._formats.protobuf.schema import parse
+from graphaudit._formats.tensors.describe import RAW_CONTENT, WHOLE_TENSOR, describe, note
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.errors import FileError, GraphAuditError
 from graphaudit._rewrite.convert import Converted, convert
 from graphaudit._rewrite.plan import Options
@@ -28,8 +28,8 @@ def _read(order: dict[str, Any]) -> Any:
             key, offset, length = json.loads(node.attr[_SPOOLED].s)
             del node.attr[_SPOOLED]
             tensor = node.attr["value"].tensor
-            encoding = tensors.WHOLE_TENSOR if tensors.describe(tensor).dtype == "string" else tensors.RAW_CONTENT
-            tensor.MergeFromString(tensors.note(bytes.fromhex(key), length, offset, length, encoding))
+            encoding = WHOLE_TENSOR if describe(tensor).dtype == "string" else RAW_CONTENT
+            tensor.MergeFromString(note(bytes.fromhex(key), length, offset, length, encoding))
     return meta
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Set
 from typing import Any, NamedTuple
 
-from graphaudit._analysis import constants, ops
-from graphaudit._formats import editable
-from graphaudit._formats.schema import message_class
-from graphaudit._formats.values import Value
+from graphaudit._analysis.graph import constants, ops
+from graphaudit._formats.graph import editable
+from graphaudit._formats.protobuf.schema import message_class
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.errors import DamagedFileError, FileError
 from graphaudit._model.graph import Tensor
 from graphaudit._model.rewriting import ConstantAction

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from graphaudit._formats.schema import node_def
+from graphaudit._formats.protobuf.schema import node_def
 from graphaudit._model.dtypes import BY_NAME
 from graphaudit._model.graph import Tensor
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from graphaudit._analysis import constants, fixes
-from graphaudit._analysis.completeness import damaged
+from graphaudit._analysis.causes import fixes
+from graphaudit._analysis.graph import constants
+from graphaudit._analysis.saves.file_checks import damaged
 from graphaudit._model.result import Finding
 from graphaudit._model.rewriting import ConstantAction
 from graphaudit._model.units import format_bytes, plural

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from graphaudit._analysis import constants
-from graphaudit._formats import storage
-from graphaudit._formats.bundle_writer import Index
-from graphaudit._formats.checkpoint import read_checkpoint, short_shards
-from graphaudit._formats.editable import read_editable
-from graphaudit._formats.limits import parsing
-from graphaudit._formats.values import Value
+from graphaudit._analysis.graph import constants
+from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
+from graphaudit._formats.checkpoint.write import Index
+from graphaudit._formats.files import storage
+from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.graph.editable import read_editable
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.errors import FileError
 from graphaudit._model.graph import Graph, Tensor

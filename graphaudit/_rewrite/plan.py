@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
-from graphaudit._formats.npz import fits_in_array
-from graphaudit._formats.values import Value
+from graphaudit._formats.tensors.npz import fits_in_array
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.dtypes import element_count
 from graphaudit._rewrite.savers import find_savers
 from graphaudit._rewrite.topology import Topology

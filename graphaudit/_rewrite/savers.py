@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from graphaudit._analysis import ops
-from graphaudit._analysis.names import leaf, unnumbered
-from graphaudit._formats.tensors import describe
+from graphaudit._analysis.graph import ops
+from graphaudit._analysis.graph.names import leaf, unnumbered
+from graphaudit._formats.tensors.describe import describe
 from graphaudit._model.graph import producer
 from graphaudit._rewrite.topology import Topology
 

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from graphaudit._analysis.ordering import families, latest
-from graphaudit._formats import discovery, storage
-from graphaudit._formats.graph import is_graph
+from graphaudit._analysis.saves.order import families, latest
+from graphaudit._formats import discovery
+from graphaudit._formats.files import storage
+from graphaudit._formats.graph.read import is_graph
 from graphaudit._model.checkpoint import ModelFolder, Save
 from graphaudit._model.errors import FileError
 

@@ -4,12 +4,12 @@ import os
 import zipfile
 from collections.abc import Iterator
 
-from graphaudit._formats.bundle_writer import Index, stored_form
-from graphaudit._formats.checkpoint import shard_path
-from graphaudit._formats.npz import array_file
-from graphaudit._formats.schema import parse
-from graphaudit._formats.storage import BLOCK, Source
-from graphaudit._formats.values import same_bytes
+from graphaudit._formats.checkpoint.read import shard_path
+from graphaudit._formats.checkpoint.write import Index, stored_form
+from graphaudit._formats.files.storage import BLOCK, Source
+from graphaudit._formats.protobuf.schema import parse
+from graphaudit._formats.tensors.npz import array_file
+from graphaudit._formats.tensors.values import same_bytes
 from graphaudit._rewrite.job import Done
 from graphaudit._rewrite.writer import old_shards, output_paths
 

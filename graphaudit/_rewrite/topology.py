@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 from functools import cached_property
 from typing import Any
 
-from graphaudit._formats.schema import parse
+from graphaudit._formats.protobuf.schema import parse
 from graphaudit._model.graph import producer
 
 _ENTERS, _EXITS = ("Enter", "RefEnter"), ("Exit", "RefExit")

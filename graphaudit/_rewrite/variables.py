@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from graphaudit._analysis.names import parent_scope
-from graphaudit._formats.editable import fill
-from graphaudit._formats.schema import message_class
-from graphaudit._formats.values import Value
+from graphaudit._analysis.graph.names import parent_scope
+from graphaudit._formats.graph.editable import fill
+from graphaudit._formats.protobuf.schema import message_class
+from graphaudit._formats.tensors.values import Value
 from graphaudit._rewrite.editor import CPU, STRING, Editor, dtype_attr, shape_attr
 from graphaudit._rewrite.savers import Saver
 from graphaudit._rewrite.topology import Topology

@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Mapping
 from typing import Any
 
-from graphaudit._formats.bundle_writer import Index, write_shard
-from graphaudit._formats.checkpoint import shard_path
+from graphaudit._formats.checkpoint.read import shard_path
+from graphaudit._formats.checkpoint.state_file import STATE_FILE, encode_state
+from graphaudit._formats.checkpoint.write import Index, write_shard
 from graphaudit._formats.discovery import SAVED_MODEL_FILES
-from graphaudit._formats.npz import write_npz
-from graphaudit._formats.state import STATE_FILE, encode_state
-from graphaudit._formats.values import Value
+from graphaudit._formats.tensors.npz import write_npz
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
 
 FEEDS_FILE = "constants.npz"

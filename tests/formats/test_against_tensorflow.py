@@ -7,9 +7,9 @@ from collections import defaultdict
 import pytest
 
 import graphaudit
-from graphaudit._formats.graph import read_graph
-from graphaudit._formats.schema import MESSAGES, SCALAR_TYPES
-from graphaudit._formats.schema_table import ENUMS, OWN_MESSAGES
+from graphaudit._formats.graph.read import read_graph
+from graphaudit._formats.protobuf.messages import ENUMS, OWN_MESSAGES
+from graphaudit._formats.protobuf.schema import MESSAGES, SCALAR_TYPES
 from tests.support.helpers import codes, only
 
 

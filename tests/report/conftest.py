@@ -1,6 +1,6 @@
 import pytest
 
-from graphaudit._formats.schema import message_class, node_def
+from graphaudit._formats.protobuf.schema import message_class, node_def
 
 HOSTILE = [
     "<script>alert(1)</script>",

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import graphaudit
-from graphaudit._formats import slimming
+from graphaudit._formats.tensors import leave_in_file
 from tests.support.environments import SAMPLES
 from tests.support.helpers import cli, codes, only, snapshot
 
@@ -66,7 +66,7 @@ def test_equal_hashes_are_not_trusted(leak, tmp_path, monkeypatch):
     data[data.rindex(b"sparse_feature_embedding_item_4/Const\x12") + 5000] ^= 1
     meta.write_bytes(data)
     for function in ("digest_range", "digest_bytes"):
-        monkeypatch.setattr(slimming, function, lambda *_: b"one hash for all")
+        monkeypatch.setattr(leave_in_file, function, lambda *_: b"one hash for all")
     with pytest.raises(graphaudit.GraphAuditError, match="different bytes"):
         graphaudit.rewrite(meta, tmp_path / "out", verify=False)
 

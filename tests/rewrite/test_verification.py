@@ -4,8 +4,8 @@ import pytest
 
 import graphaudit
 from graphaudit._cli import main
-from graphaudit._formats.bundle_writer import write_shard
-from graphaudit._formats.values import Value
+from graphaudit._formats.checkpoint.write import write_shard
+from graphaudit._formats.tensors.values import Value
 from graphaudit._model.units import MIB
 from graphaudit._rewrite import apply, writer
 from tests.support.environments import SAMPLES

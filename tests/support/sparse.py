@@ -2,8 +2,8 @@
 
 import os
 
-from graphaudit._formats import wire
-from graphaudit._formats.schema import message_class, node_def
+from graphaudit._formats.protobuf import wire
+from graphaudit._formats.protobuf.schema import message_class, node_def
 from tests.support.environments import SAMPLES
 
 

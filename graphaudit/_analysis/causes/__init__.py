@@ -1,0 +1,1 @@
+"""What kind of code added some ops."""

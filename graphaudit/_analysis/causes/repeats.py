@@ -1,0 +1,170 @@
+"""Finds, in a single graph, the things that were built several times over."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from graphaudit._analysis.causes.classify import classify, is_initializer
+from graphaudit._analysis.graph import ops
+from graphaudit._analysis.graph.continuation import variable_shapes
+from graphaudit._analysis.graph.names import IMPORTED, parent_scope, pattern, unnumbered
+from graphaudit._model.graph import Nodes, producer
+
+# Healthy graphs reach these counts minus one: TFLearn builds four Savers, and a DQN two networks.
+_MANY_MODELS, _MANY_SAVERS, _MANY_SMALL_COPIES = 3, 5, 20
+_SUBSTANTIAL = 10
+# TensorFlow's own functions leave these behind unused.
+_LEFTOVERS = ops.INITIALIZED_CHECKS | {
+    "Const", "Identity", "ReadVariableOp", "Shape", "ShapeN", "Size", "Rank", "Fill", "ZerosLike", "Range",
+    "StridedSlice", "Switch", "Exit", "NoOp", "Assert", "Pack", "ConcatV2", "ControlTrigger",
+}  # fmt: skip
+_LEADS_TO_VARIABLE = ops.INITIAL_ASSIGNS | {"NoOp", "Identity", "ReadVariableOp"}
+
+
+class Repeat(NamedTuple):
+    kind: str
+    what: str
+    name: str
+    copies: int
+
+
+def find_repeats(nodes: Nodes, *, with_computations: bool) -> list[Repeat]:
+    index_of = {name: index for index, name in enumerate(nodes.names)}
+    inputs = list(nodes.inputs())
+    bookkeeping = list(_bookkeeping(nodes, inputs, index_of))
+    rebuilt = [repeat for repeat in bookkeeping if repeat.kind == "model-rebuilt"]
+    # A model that is built again brings its Saver and its initializer with it.
+    found = [max(rebuilt, key=lambda repeat: repeat.copies)] if rebuilt else bookkeeping
+    found += _imports(nodes)
+    read = set(map(producer, set(chain.from_iterable(inputs))))
+    found += _assigns(nodes, inputs, read)
+    if not with_computations:
+        return found
+    kinds = {repeat.kind for repeat in found}
+    return found + [repeat for repeat in _computations(nodes, inputs, index_of, read) if repeat.kind not in kinds]
+
+
+def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int]) -> Iterator[Repeat]:
+    """Savers and initializers list every variable that existed when they were built."""
+    shapes = variable_shapes(nodes)
+
+    def variables_behind(index: int) -> frozenset[str]:
+        found, frontier = set(), {index}
+        for _ in range(4):
+            names = {producer(name) for reader in frontier for name in inputs[reader]}
+            found |= names & shapes.keys()
+            frontier = {
+                index_of[name]
+                for name in names - found
+                if name in index_of and nodes.ops[index_of[name]] in _LEADS_TO_VARIABLE
+            }
+        return frozenset(found)
+
+    savers: dict[str, frozenset[str]] = defaultdict(frozenset)
+    initializers = {}
+    for index, op in enumerate(nodes.ops):
+        if op in ops.SAVES:
+            savers[parent_scope(nodes.names[index])] |= variables_behind(index)
+        elif is_initializer(nodes, index):
+            initializers[nodes.names[index]] = variables_behind(index)
+    for kind, what, covers in (("saver", "Savers", savers), ("initializer", "initializers", initializers)):
+        layers, seen = [], frozenset[str]()
+        for covered in covers.values():
+            if covered > seen:
+                layers.append(covered - seen)
+                seen = covered
+        alike = defaultdict(list)
+        for layer in layers:
+            alike[tuple(sorted(str(shapes[name]) for name in layer))].append(layer)
+        copies = max((group for group in alike.values() if any(shapes[name] for name in group[0])), key=len, default=[])
+        if len(copies) >= _MANY_MODELS:
+            names = sorted(name for layer in copies for name in layer)
+            example = pattern(name for name in names if unnumbered(name) == unnumbered(names[0]))
+            yield Repeat("model-rebuilt", "copies of the model's variables", example, len(copies))
+        most = Counter(name for covered in covers.values() for name in covered).most_common(1)
+        if most and most[0][1] >= _MANY_SAVERS:
+            name = pattern(name for name, covered in covers.items() if most[0][0] in covered)
+            yield Repeat(kind, f"{what} of the same variables", name, most[0][1])
+
+
+def _imports(nodes: Nodes) -> Iterator[Repeat]:
+    contents: dict[str, list[Hashable]] = defaultdict(list)
+    for index, name in enumerate(nodes.names):
+        if scope := IMPORTED.match(name):
+            contents[scope[0]].append((name[scope.end() :], nodes.constants.get(index)))
+    copies = max(Counter(map(frozenset, contents.values())).values(), default=0)
+    if copies >= _MANY_MODELS:
+        yield Repeat("import", "imports of the same graph", "import_*", copies)
+
+
+def _assigns(nodes: Nodes, inputs: list[Sequence[str]], read: set[str]) -> Iterator[Repeat]:
+    """Assignments that nothing depends on, which leaves out those of Savers and of unrolled loops."""
+    targets = Counter(
+        inputs[index][0]
+        for index, op in enumerate(nodes.ops)
+        if op in ops.INITIAL_ASSIGNS and inputs[index] and nodes.names[index] not in read
+    )
+    for variable, copies in targets.most_common(1):
+        if copies >= _MANY_SMALL_COPIES:
+            yield Repeat("assign", "assign ops for one variable", variable, copies)
+
+
+def _number(
+    nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int], detail: Callable[[int], Hashable]
+) -> list[int]:
+    """For each node, the first node that computes the same thing from the same sources."""
+    first: dict[Hashable, int] = {}
+    numbers: list[int] = []
+    for index, op in enumerate(nodes.ops):
+        if not inputs[index] and index not in nodes.constants:
+            numbers.append(index)
+            continue
+        sources: list[Hashable] = []
+        for name in inputs[index]:
+            node, _, port = name.partition(":")
+            source = index_of.get(node.lstrip("^"), index)
+            is_back_edge = nodes.ops[source] == "NextIteration"
+            sources.append(None if is_back_edge else (numbers[source], port) if source < index else name)
+        numbers.append(first.setdefault((op, nodes.constants.get(index), detail(index), *sources), index))
+    return numbers
+
+
+def _computations(
+    nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int], read: set[str]
+) -> Iterator[Repeat]:
+    """Results that nothing reads, computed again from the very same inputs."""
+    ends = [
+        index for index, name in enumerate(nodes.names)
+        if name not in read and nodes.ops[index] not in _LEFTOVERS and "gradients" not in name
+    ]  # fmt: skip
+
+    def copies_by(numbers: list[int]) -> list[list[int]]:
+        groups = defaultdict(list)
+        for index in ends:
+            groups[numbers[index]].append(index)
+        return sorted((group for group in groups.values() if len(group) >= _MANY_MODELS), key=len, reverse=True)
+
+    def attributes(index: int) -> Hashable:
+        node = nodes.node(index)
+        return node.device, str(
+            [item for item in node.attrs.items() if item[0] not in ("seed2", "frame_name", "_class")]
+        )
+
+    # Attributes are slow to decode, so they only confirm what ops and wiring suggest.
+    if not copies_by(_number(nodes, inputs, index_of, lambda _: None)):
+        return
+    numbers = _number(nodes, inputs, index_of, attributes)
+    kinds = set()
+    for group in copies_by(numbers)[:_MANY_SMALL_COPIES]:
+        own, seen = [group[-1]], {group[-1]}
+        for index in own:
+            sources = {index_of.get(producer(name), index) for name in inputs[index]} - seen
+            seen |= sources
+            own += [source for source in sources if numbers[source] != source]
+        if len(own) >= _SUBSTANTIAL or len(group) >= _MANY_SMALL_COPIES:
+            kind = max(classify(nodes, sorted(own)).items(), key=lambda item: len(item[1]))[0]
+            if kind not in kinds:
+                kinds.add(kind)
+                what = f"copies of the same {len(own):,} ops, ending in" if len(own) > 1 else "copies of the op"
+                yield Repeat(kind, what, pattern(nodes.names[index] for index in group), len(group))

@@ -1,0 +1,160 @@
+"""Folds the nodes that were added to a graph into a few causes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence, Set
+
+from graphaudit._analysis.causes.classify import classify
+from graphaudit._analysis.graph import constants
+from graphaudit._analysis.graph.constants import Place
+from graphaudit._analysis.graph.names import function_family, unnumbered
+from graphaudit._analysis.graph.totals import ScopeTally
+from graphaudit._model.graph import Graph, Shape, Tensor, called_functions
+from graphaudit._model.reports import Cause, ConstantInfo
+from graphaudit._model.units import NOTABLE_CONSTANT, plural
+
+SUMMARIES = {
+    "constants": "Arrays are embedded as new constants again and again",
+    "saver": "A new Saver is built again and again",
+    "assign": "New assign ops are built again and again",
+    "summary": "New summary ops are built again and again",
+    "initializer": "A new initializer op is built again and again",
+    "model-rebuilt": "The model, or a part of it, is built again and again",
+    "dataset": "A dataset or an iterator is built again and again",
+    "import": "A graph is imported again and again",
+    "other": "Ops are created while training runs",
+}
+_LISTED = 5
+_NOISE_SHARE = 0.02
+
+ConstantKey = tuple[str | None, str, str]
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.intervals = 0
+        self.bytes = 0
+        self.constant_bytes = 0
+        self.ops: Counter[str] = Counter()
+        self.scopes = ScopeTally()
+        self.constants: dict[tuple[ConstantKey, Shape], ConstantInfo] = {}
+        self.all_repeated = True
+        self.note: str | None = None
+
+
+class CauseTally:
+    """Adds up what each step of a series added, so that only one graph need be in memory."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, _Tally] = defaultdict(_Tally)
+        self.values: set[Tensor] = set()  # the listed constants, which need no finding of their own
+
+    def add_nodes(self, graph: Graph, added: Sequence[int], old_functions: Set[str]) -> None:
+        nodes = graph.nodes
+        brought = _functions_brought(graph, added, old_functions)
+        hidden = {index: _values(graph, names) for index, names in brought.items()}
+        for kind, indexes in classify(nodes, added, hidden).items():
+            tally = self._kinds[kind]
+            functions = [name for index in indexes for name in brought.get(index, ())]
+            places = [Place(None, index) for index in indexes if index in nodes.constants]
+            places += [Place(name, index) for name in functions for index in graph.functions[name].nodes.constants]
+            tally.intervals += 1
+            tally.ops.update(nodes.ops[index] for index in indexes)
+            tally.scopes.add(nodes, indexes)
+            tally.bytes += sum(nodes.sizes[index] for index in indexes)
+            tally.bytes += sum(graph.functions[name].file_bytes for name in functions)
+            tally.constant_bytes += sum(_tensor(graph, place).stored_bytes for place in places)
+            if kind != "saver":
+                self._list_constants(tally, graph, places)
+
+    def add_swelling(self, graph: Graph, constant_bytes: int, old_values: Set[Tensor]) -> None:
+        """The same nodes hold more data than before."""
+        found = constants.places_by_value(graph, NOTABLE_CONSTANT)
+        places = [place for tensor, group in found.items() if tensor not in old_values for place in group]
+        is_dataset = any(use.role == constants.DATASET for use in constants.uses(graph, places).values())
+        tally = self._kinds["dataset" if is_dataset else "constants"]
+        tally.intervals += 1
+        tally.bytes += constant_bytes
+        tally.constant_bytes += constant_bytes
+        tally.note = "The same constants hold more data in every save"
+        self._list_constants(tally, graph, places)
+
+    def add_collection(self, name: str, size: int) -> None:
+        tally = self._kinds["other"]
+        tally.intervals += 1
+        tally.bytes += size
+        tally.note = f"tf.add_to_collection() keeps adding to the collection '{name}'"
+
+    def _list_constants(self, tally: _Tally, graph: Graph, places: list[Place]) -> None:
+        large = [place for place in places if _tensor(graph, place).stored_bytes >= NOTABLE_CONSTANT]
+        if not large:
+            return
+        everywhere = constants.places_by_value(graph, NOTABLE_CONSTANT)
+        groups: dict[tuple[ConstantKey, Shape], dict[Place, None]] = defaultdict(dict)
+        for tensor in dict.fromkeys(_tensor(graph, place) for place in large):
+            copies = everywhere[tensor]
+            self.values.add(tensor)
+            tally.all_repeated &= len({place for place in copies if place.function == copies[0].function}) > 1
+            # Values that never repeat, such as a list that grows, are folded by name alone.
+            groups[_key(graph, copies[0]), tensor.shape if len(copies) > 1 else None].update(dict.fromkeys(copies))
+        described = constants.describe(graph, map(list, groups.values()), as_pattern=True)
+        tally.constants.update(zip(groups, described, strict=True))
+
+    def causes(self) -> tuple[Cause, ...]:
+        """Largest first, without a small one-off that came along with the leak."""
+        total = sum(tally.bytes for tally in self._kinds.values())
+        most_intervals = max((tally.intervals for tally in self._kinds.values()), default=0)
+        kept = [
+            _cause(kind, tally)
+            for kind, tally in self._kinds.items()
+            if tally.intervals > 1
+            or tally.bytes >= total * _NOISE_SHARE
+            or (most_intervals == 1 and tally.ops.total() > 2)
+        ]
+        return tuple(sorted(kept, key=lambda cause: (-cause.bytes, cause.kind)))
+
+
+def _cause(kind: str, tally: _Tally) -> Cause:
+    listed = sorted(tally.constants.values(), key=lambda constant: -constant.stored_bytes * constant.copies)
+    summary = SUMMARIES[kind] if tally.ops else tally.note or SUMMARIES[kind]
+    if kind == "constants" and listed and tally.all_repeated and tally.ops:
+        summary = (
+            f"{plural(len(listed), 'constant is', 'constants are')} added again and again, with identical contents"
+        )
+    if tally.intervals == 1 and max(tally.scopes.repeats(), default=0) < 2:
+        summary = summary.replace("again and again", "once more").replace(" is ", " was ").replace(" are ", " were ")
+    return Cause(
+        kind, tally.ops.total(), tally.bytes, tally.constant_bytes, summary,
+        tally.scopes.groups()[:_LISTED], dict(tally.ops.most_common(_LISTED)), tuple(listed[:_LISTED]),
+    )  # fmt: skip
+
+
+def _tensor(graph: Graph, place: Place) -> Tensor:
+    return constants.body(graph, place.function).constants[place.position]
+
+
+def _key(graph: Graph, place: Place) -> ConstantKey:
+    name = constants.body(graph, place.function).names[place.position]
+    return place.function and function_family(place.function), unnumbered(name), _tensor(graph, place).dtype
+
+
+def _values(graph: Graph, functions: list[str]) -> list[Tensor]:
+    return [tensor for name in functions for tensor in graph.functions[name].nodes.constants.values()]
+
+
+def _functions_brought(graph: Graph, added: Iterable[int], old_functions: Set[str]) -> dict[int, list[str]]:
+    """Each new function, under the first added node that calls it, directly or not."""
+    unclaimed = set(graph.functions) - old_functions
+    brought = {}
+    for index in added:
+        if not unclaimed:
+            break
+        claimed, calls = [], called_functions(graph.nodes.node(index))
+        for name in calls:
+            if name in unclaimed:
+                unclaimed.remove(name)
+                claimed.append(name)
+                inner = graph.functions[name].nodes
+                calls += [call for position in range(len(inner)) for call in called_functions(inner.node(position))]
+        if claimed:
+            brought[index] = claimed
+    return brought

@@ -1,0 +1,129 @@
+"""Which nodes, functions and variables differ between two saves."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from itertools import chain, compress, count
+from operator import ne
+from typing import Any, NamedTuple
+
+from graphaudit._analysis.graph.names import function_family
+from graphaudit._model.checkpoint import Checkpoint
+from graphaudit._model.graph import FunctionRef, Graph, Nodes
+from graphaudit._model.reports import Changes, VariableChanges
+
+_SAVER_TEMPORARY = re.compile(rb"_temp_[0-9a-f]{32}")
+_TEMPORARY_NAME_BYTES = 256
+# Written only by some ways of saving, or different in each process.
+_INCIDENTAL_ATTRIBUTES = ("_output_shapes", "_gradient_op_type")
+
+
+class NodeChanges(NamedTuple):
+    added: list[int]  # in the new graph
+    removed: list[int]  # in the old graph
+    changed: list[tuple[int, int]]
+
+
+def _comparable_value(value: Any) -> Hashable:
+    if isinstance(value, list):
+        return tuple(map(_comparable_value, value))
+    if isinstance(value, FunctionRef):
+        return function_family(value.name), tuple((key, _comparable_value(item)) for key, item in value.attrs)
+    return value  # type: ignore[no-any-return]
+
+
+def _comparable(graph: Graph, nodes: Nodes, index: int) -> Hashable:
+    node = nodes.node(index)
+    attrs = {key: _comparable_value(value) for key, value in node.attrs.items() if key not in _INCIDENTAL_ATTRIBUTES}
+    tensor = nodes.constants.get(index)
+    if tensor and tensor.dtype == "string" and tensor.stored_bytes < _TEMPORARY_NAME_BYTES:
+        attrs["value"] = tensor.shape, tuple(_SAVER_TEMPORARY.sub(b"_temp", text) for text in nodes.values(index) or ())
+    op = function_family(node.op) if node.op in graph.functions else node.op
+    data = tuple(name.removesuffix(":0") for name in node.inputs if not name.startswith("^"))
+    control = frozenset(name for name in node.inputs if name.startswith("^"))
+    return node.name, op, data, control, node.device, tuple(attrs.items())
+
+
+def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
+    before, after = old.nodes, new.nodes
+    old_prints, new_prints = before.fingerprints(), after.fingerprints()
+    if after.names[: len(before)] == before.names:
+        shared = [(index, index) for index in compress(count(), map(ne, old_prints, new_prints))]
+        added, removed = list(range(len(before), len(after))), []
+    else:
+        position = {name: index for index, name in enumerate(before.names)}
+        shared, added = [], []
+        for index, name in enumerate(after.names):
+            if name in position:
+                shared.append((position.pop(name), index))
+            else:
+                added.append(index)
+        removed = list(position.values())
+    suspects = [(left, right) for left, right in shared if old_prints[left] != new_prints[right]]
+    # Each side is decoded in its own file order, since that is the only fast way through a large graph.
+    meanings = {left: hash(_comparable(old, before, left)) for left, _ in sorted(suspects)}
+    changed = [(left, right) for left, right in suspects if meanings[left] != hash(_comparable(new, after, right))]
+    return NodeChanges(added, removed, changed)
+
+
+def compare_functions(old: Graph, new: Graph) -> Changes:
+    """Functions are matched by what they hold, since their names end in a counter."""
+
+    meanings: dict[int, int] = {}  # by fingerprint, since the functions of a model are much alike
+
+    def body(graph: Graph, nodes: Nodes) -> int:
+        prints = nodes.fingerprints()
+        for index, fingerprint in enumerate(prints):
+            if fingerprint not in meanings:
+                meanings[fingerprint] = hash(_comparable(graph, nodes, index))
+        return hash(frozenset(map(meanings.__getitem__, prints)))
+
+    def contents(graph: Graph) -> dict[str, Hashable]:
+        return {
+            name: (function_family(name), function.returns, body(graph, function.nodes))
+            for name, function in graph.functions.items()
+            if name not in untouched
+        }
+
+    def unmatched(own: dict[str, Hashable], other: dict[str, Hashable]) -> list[str]:
+        spare = Counter(other.values())
+        spare.subtract(content for name, content in own.items() if other.get(name) == content)
+        left = []
+        for name, content in sorted(own.items()):
+            if other.get(name) != content:
+                spare[content] -= 1
+                left += [name] if spare[content] < 0 else []
+        return left
+
+    untouched = {
+        name
+        for name, function in old.functions.items()
+        if (other := new.functions.get(name))
+        and (function.returns, function.nodes.fingerprints()) == (other.returns, other.nodes.fingerprints())
+    }
+    before, after = contents(old), contents(new)
+    removed, added, changed = defaultdict(list), [], []
+    for name in reversed(unmatched(before, after)):
+        removed[function_family(name)].append(name)
+    for name in unmatched(after, before):
+        if twins := removed[function_family(name)]:
+            twins.pop()
+            changed.append(name)
+        else:
+            added.append(name)
+    return Changes(tuple(added), tuple(sorted(chain.from_iterable(removed.values()))), tuple(changed))
+
+
+def compare_variables(old: Checkpoint, new: Checkpoint) -> VariableChanges:
+    before = {variable.name: variable for variable in old.variables}
+    after = {variable.name: variable for variable in new.variables}
+    shared = [(before[name], variable) for name, variable in after.items() if name in before]
+    reshaped = {right.name for left, right in shared if (left.dtype, left.shape) != (right.dtype, right.shape)}
+    changed = [right.name for left, right in shared if right.name not in reshaped and left.checksum != right.checksum]
+    return VariableChanges(
+        added=tuple(name for name in after if name not in before),
+        removed=tuple(name for name in before if name not in after),
+        # The checksums of a V1 checkpoint and of a bundle are of different things.
+        changed=tuple(changed) if old.is_v1 == new.is_v1 else (),
+        reshaped=tuple(sorted(reshaped)),
+    )

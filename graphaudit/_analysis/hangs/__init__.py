@@ -1,0 +1,1 @@
+"""Whether a running script's calls return, and why not."""

@@ -1,0 +1,1 @@
+"""Input pipelines: their stages, their length and their faults."""

@@ -1,0 +1,149 @@
+"""Whether a dataset ends. Whatever is not understood counts as unknown, never as endless."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from graphaudit._analysis.pipelines.stages import Stage
+from graphaudit._model.dtypes import element_count
+from graphaudit._model.graph import Tensor
+
+FINITE, UNKNOWN, ENDLESS_UNLESS_EMPTY, ENDLESS = range(4)
+_ONE_FOR_ONE = frozenset(
+    "Map ParallelMap Shuffle Prefetch Cache Options Model Optimize Finalize Scan AssertNext MaxIntraOpParallelism "  # noqa: SIM905
+    "PrivateThreadPool ThreadPool SetStatsAggregator LatencyStats ParseExample NonSerializable".split()
+)
+_BATCHES = frozenset(("Batch", "PaddedBatch", "ParallelBatch", "MapAndBatch", "DenseToSparseBatch", "Rebatch"))
+_THINS = frozenset(
+    ("Filter", "ParallelFilter", "Skip", "Shard", "Unbatch", "Window", "SlidingWindow", "GroupByWindow", "IgnoreErrors")
+)
+_FILES = frozenset(("TextLine", "TFRecord", "FixedLengthRecord", "CSV", "MatchingFiles", "SparseTensorSlice"))
+_COUNT_POSITION = {"Repeat": 0, "ShuffleAndRepeat": 3}
+
+
+class Length(NamedTuple):
+    kind: int
+    culprit: Stage | None = None  # what makes it endless, or might
+    rows: int | None = None
+    is_nonempty: bool = False
+    is_repeatable: bool = True  # a second pass gives something if the first did
+
+
+class Lengths:
+    def __init__(self, *, generators_restart: bool = False) -> None:
+        """A Python generator may be used up after one pass, unless it was seen to start again."""
+        self._generators_restart = generators_restart
+        self._known: dict[Stage, Length] = {}
+
+    def of(self, stage: Stage) -> Length:
+        if stage not in self._known:
+            self._known[stage] = self._compute(stage, [self.of(source) for source in stage.inputs])
+        return self._known[stage]
+
+    def _compute(self, stage: Stage, sources: list[Length]) -> Length:
+        kind = stage.kind
+        if not sources:
+            return self._source(stage)
+        first = sources[0]
+        if kind == "Zip":
+            return shortest(sources)
+        if kind == "Concatenate":
+            return _joined(sources)
+        if kind == "DirectedInterleave":
+            return shortest(
+                [first, shortest(sources[1:]) if stage.attrs.get("stop_on_empty_dataset") else _joined(sources[1:])]
+            )
+        if stage.may_stop:
+            # In TensorFlow 1.6, from_generator is a map over a repeat of its own.
+            is_generator = (
+                stage.inputs[0].kind == "Repeat"
+                and stage.inputs[0].site == stage.site
+                and any(source.kind == "Tensor" for source in stage.inputs[0].inputs)
+            )
+            suspect = None if is_generator else first.culprit
+            return Length(FINITE if first.kind == FINITE else UNKNOWN, suspect, is_repeatable=self._generators_restart)
+        if kind in _COUNT_POSITION:
+            return _repeated(stage, first, stage.argument(_COUNT_POSITION[kind]))
+        if kind == "Take":
+            return _taken(first, stage.argument(0))
+        if stage.inner:
+            return _flattened(first, self.of(stage.inner))
+        if kind in _ONE_FOR_ONE:
+            return first._replace(is_repeatable=first.is_repeatable or (kind == "Cache" and stage.argument(0) == b""))
+        if kind in _BATCHES:
+            size = stage.argument(0) if kind != "MapAndBatch" else None
+            rows = first.rows // size if first.rows is not None and isinstance(size, int) and size > 0 else None
+            return first._replace(rows=rows, is_nonempty=bool(rows) or first.kind == ENDLESS)
+        if kind in _THINS:
+            is_steady = not any("Random" in op or "PyFunc" in op or "Variable" in op for op in stage.function_ops)
+            return first._replace(rows=None, is_nonempty=False, is_repeatable=first.is_repeatable and is_steady)
+        return Length(UNKNOWN, first.culprit, is_repeatable=False)
+
+    def _source(self, stage: Stage) -> Length:
+        first, rows = stage.argument(0), None
+        if stage.kind == "Random":
+            return Length(ENDLESS, stage, is_nonempty=True)
+        if stage.kind == "Tensor":
+            rows = 1
+        elif stage.kind == "TensorSlice":
+            rows = first.shape[0] if isinstance(first, Tensor) and first.shape else None
+        elif stage.kind == "Range":
+            bounds = stage.arguments
+            is_known = len(bounds) == 3 and all(isinstance(bound, int) for bound in bounds) and bounds[2]
+            rows = max(0, -((bounds[0] - bounds[1]) // bounds[2])) if is_known else None
+        elif stage.kind not in _FILES:
+            return Length(UNKNOWN, is_repeatable=stage.kind == "Generator" and self._generators_restart)
+        return Length(FINITE, rows=rows, is_nonempty=bool(rows))
+
+
+def _repeated(stage: Stage, source: Length, count: object) -> Length:
+    if not isinstance(count, int):
+        return Length(UNKNOWN, source.culprit or stage, is_repeatable=source.is_repeatable)
+    if count == 0 or source.rows == 0:
+        return Length(FINITE, rows=0)
+    if count > 0 or source.kind >= ENDLESS_UNLESS_EMPTY:
+        return source._replace(rows=source.rows and element_count([source.rows, count]))
+    if not source.is_repeatable:
+        return Length(UNKNOWN, stage, is_repeatable=False)
+    # TensorFlow ends a repeat of nothing.
+    return Length(ENDLESS if source.is_nonempty else ENDLESS_UNLESS_EMPTY, stage, is_nonempty=source.is_nonempty)
+
+
+def _taken(source: Length, count: object) -> Length:
+    if not isinstance(count, int):
+        return Length(UNKNOWN, is_repeatable=source.is_repeatable)
+    if count < 0:
+        return source
+    rows = count if source.kind == ENDLESS else source.rows and min(count, source.rows)
+    return Length(FINITE, None, rows, source.is_nonempty and count > 0, source.is_repeatable)
+
+
+def _flattened(outer: Length, inner: Length) -> Length:
+    is_nonempty, is_repeatable = outer.is_nonempty and inner.is_nonempty, outer.is_repeatable and inner.is_repeatable
+    if outer.kind >= ENDLESS_UNLESS_EMPTY:
+        return Length(outer.kind, outer.culprit, None, is_nonempty, is_repeatable)
+    if inner.kind >= ENDLESS_UNLESS_EMPTY:
+        return Length(ENDLESS if is_nonempty else ENDLESS_UNLESS_EMPTY, inner.culprit, None, is_nonempty)
+    return Length(max(outer.kind, inner.kind), inner.culprit or outer.culprit, None, is_nonempty, is_repeatable)
+
+
+def shortest(lengths: Sequence[Length]) -> Length:
+    """Of inputs that are read together."""
+    kind = min((length.kind for length in lengths), default=UNKNOWN)
+    rows = [length.rows for length in lengths if length.kind != ENDLESS]
+    return Length(
+        kind,
+        None if kind == FINITE else next((length.culprit for length in lengths if length.kind == kind), None),
+        min(filter(None, rows), default=None) if all(rows) else None,
+        all(length.is_nonempty for length in lengths),
+        all(length.is_repeatable for length in lengths),
+    )
+
+
+def _joined(lengths: Sequence[Length]) -> Length:
+    """Batches that flow may come from any part, so they do not show that a repeated part has rows."""
+    kinds = {length.kind for length in lengths}
+    kind = ENDLESS if ENDLESS in kinds else UNKNOWN if len(kinds) != 1 else max(kinds)
+    longest = max(lengths, key=lambda length: length.kind, default=Length(UNKNOWN))
+    return Length(
+        kind, longest.culprit, None, any(one.is_nonempty for one in lengths), all(one.is_repeatable for one in lengths)
+    )

@@ -1,0 +1,1 @@
+"""The reports on saved files: audit, size and diff."""

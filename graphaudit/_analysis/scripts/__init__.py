@@ -1,0 +1,1 @@
+"""What dry-run and trace both say of a script as a whole."""

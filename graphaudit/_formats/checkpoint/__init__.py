@@ -1,0 +1,1 @@
+"""Saved weights, and the state file that names them."""

@@ -1,0 +1,70 @@
+"""Adds values to a V2 checkpoint as one more data shard."""
+
+import struct
+from collections.abc import Iterator, Mapping
+from typing import Any, BinaryIO
+
+import google_crc32c
+
+from graphaudit._formats.checkpoint.read import read_index
+from graphaudit._formats.checkpoint.sstable_writer import encode_table
+from graphaudit._formats.files.hashing import mask_crc
+from graphaudit._formats.protobuf.schema import message_class
+from graphaudit._formats.protobuf.wire import encode_varint
+from graphaudit._formats.tensors.values import Value
+from graphaudit._model.dtypes import BY_NAME
+from graphaudit._model.errors import FileError
+
+
+def stored_form(value: Value) -> Iterator[tuple[bytes, bytes]]:
+    """Each piece as it is written, and as it is checksummed: the two differ for the lengths of strings."""
+    if value.tensor.dtype != "string":
+        yield from ((block, block) for block in value.blocks())
+        return
+    strings = value.strings()
+    lengths = struct.pack(f"<{len(strings)}I", *map(len, strings))
+    yield b"".join(map(encode_varint, map(len, strings))), lengths
+    rest = struct.pack("<I", mask_crc(google_crc32c.value(lengths))) + b"".join(strings)
+    yield rest, rest
+
+
+def write_shard(file: BinaryIO, values: Mapping[str, Value]) -> dict[str, Any]:
+    """Returns the index entry of each value, less its shard number."""
+    entries, offset = {}, 0
+    for name, value in values.items():
+        checksum = size = 0
+        for written, summed in stored_form(value):
+            file.write(written)
+            size += len(written)
+            checksum = google_crc32c.extend(checksum, summed)
+        shape = {"dim": [{"size": length} for length in value.tensor.shape or ()]}
+        dtype = BY_NAME[value.tensor.dtype].number
+        entries[name] = message_class("BundleEntryProto")(
+            dtype=dtype, shape=shape, offset=offset, size=size, crc32c=mask_crc(checksum)
+        )
+        offset += size
+    return entries
+
+
+class Index:
+    """The index of an existing bundle, or of an empty one."""
+
+    def __init__(self, path: str | None) -> None:
+        self._header = message_class("BundleHeaderProto")(version={"producer": 1})
+        self.entries: dict[bytes, bytes] = {}
+        if path:
+            self._header, entries = read_index(path)
+            self.entries = dict(entries)
+            if self._header.endianness:
+                raise FileError(path, "a big-endian checkpoint", "Rewrite a save from a little-endian machine.")
+        self.shards: int = self._header.num_shards
+
+    def with_shard(self, entries: Mapping[str, Any]) -> bytes:
+        """The encoded index, with these entries in a new last shard."""
+        header = type(self._header).FromString(self._header.SerializeToString())
+        header.num_shards = self.shards + 1
+        table = {**self.entries, b"": header.SerializeToString()}
+        for name, entry in entries.items():
+            entry.shard_id = self.shards
+            table[name.encode()] = entry.SerializeToString()
+        return encode_table(table)

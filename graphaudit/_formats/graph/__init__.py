@@ -1,0 +1,1 @@
+"""Graphs, binary or text, in any kind of file."""

@@ -1,0 +1,1 @@
+"""Input pipelines, as the script builds and feeds them."""

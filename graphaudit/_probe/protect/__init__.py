@@ -1,0 +1,1 @@
+"""Keeps a watched script from harming files."""

@@ -1,0 +1,177 @@
+"""Hands each save and export to the core, which stores the lifted values in it as `rewrite` would."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from typing import Any, Dict, Optional
+
+from .. import compat, frames, hooks
+from ..protect.paths import is_remote
+from .lifting import lifted_keys
+from .spool import Spool
+from .unlifting import restore_constants
+
+# The core reads this attribute.
+_SPOOLED = "_graphaudit_spooled"
+_PASSES_GRAPH_ON = ("graph_def", "write_graph")
+
+
+class _Thread(threading.local):
+    save: Optional[Dict[str, Any]] = None
+    form: Optional[str] = None  # of the graphs that are exported now, where it is not the usual one
+
+
+class Saving:
+    def __init__(self, spool: Spool, request: Dict[str, Any]) -> None:
+        self._spool, self._request = spool, request
+        self._environment = dict(os.environ)
+        self._thread = _Thread()
+        self._shard: Any = None
+
+    def install(self) -> None:
+        hooks.around(compat.WRITERS["save_path"], self._save)
+        hooks.instead(compat.SESSION_RUN, self._running)
+        hooks.around(compat.EXPORT_META_GRAPH, self._export)
+        hooks.around(
+            compat.ADD_META_GRAPH,
+            lambda original, *args, **kwargs: self._in_form("embedded", original, *args, **kwargs),
+        )
+        hooks.instead(compat.AS_GRAPH_DEF, self._serialising)
+
+    def _in_form(self, form: str, function: Any, *args: Any, **kwargs: Any) -> Any:
+        outer, self._thread.form = self._thread.form, form
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self._thread.form = outer
+
+    def _embed(self, node: Any, key: str) -> None:
+        value = self._spool.values[key]
+        node.attr["value"].tensor.CopyFrom(compat.v1().make_tensor_proto(self._spool.array(value), value.dtype))
+
+    def _point_at(self, node: Any, key: str) -> None:
+        value, tensor = self._spool.values[key], node.attr["value"].tensor
+        tensor.dtype = value.dtype.as_datatype_enum
+        tensor.tensor_shape.CopyFrom(compat.v1().TensorShape(value.shape).as_proto())
+        node.attr[_SPOOLED].s = json.dumps([key, value.offset, value.length]).encode()
+
+    def _serialising(self, original: Any) -> Any:
+        """A GraphDef that the script asks for, as to freeze it, has no checkpoint, so it gets its constants back."""
+
+        def as_graph_def(graph: Any, *args: Any, **kwargs: Any) -> Any:
+            graph_def = original(graph, *args, **kwargs)
+            caller: Any = sys._getframe(1)
+            while caller.f_code.co_name in _PASSES_GRAPH_ON and not frames.is_users(caller.f_code.co_filename):
+                caller = caller.f_back
+            if lifted_keys(graph) and not compat.only_logs_or_saves_graphs(caller.f_code.co_filename):
+                restore_constants(graph_def, self._embed)
+            return graph_def
+
+        return as_graph_def
+
+    def _export(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+        tf, arguments = compat.v1(), hooks.Arguments(original, args, kwargs)
+        graph = arguments.get("graph") or tf.get_default_graph()
+        if not lifted_keys(graph):
+            return arguments.call()
+        filename, saver = arguments.get("filename"), arguments.get("saver_def")
+        arguments.set("filename", None)
+        meta = arguments.call()
+        # A checkpoint that was saved before the last constant was made cannot supply it.
+        is_supplied = getattr(graph, "_graphaudit_saved", len(lifted_keys(graph))) == len(lifted_keys(graph))
+        has_bundle = saver is not None and saver.version == saver.V2 and not arguments.get("export_scope")
+        form = self._thread.form or ("converted" if is_supplied and has_bundle else "embedded")
+        restore_constants(meta.graph_def, self._embed if form == "embedded" else self._point_at)
+        if form == "converted":
+            with tempfile.TemporaryDirectory(prefix="graphaudit-") as folder:
+                self._ask_core(meta, folder, meta_file=os.path.join(folder, "converted"))
+                with open(os.path.join(folder, "converted"), "rb") as file:
+                    meta = type(meta).FromString(file.read())
+        if filename:
+            tf.train.write_graph(
+                meta, os.path.dirname(filename), os.path.basename(filename), bool(arguments.get("as_text"))
+            )
+        return meta
+
+    def _save(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+        arguments = hooks.Arguments(original, args, kwargs)
+        saver, graph = arguments.get("self"), getattr(arguments.get("sess"), "graph", None)
+        if (
+            graph is None
+            or not lifted_keys(graph)
+            or saver.saver_def is None
+            or saver.saver_def.version != saver.saver_def.V2
+        ):
+            return arguments.call()
+        suffix = "." + arguments.get("meta_graph_suffix", "meta") if arguments.get("write_meta_graph", True) else None
+        self._thread.save = {"saver": saver, "suffix": suffix, "strips": arguments.get("strip_default_attrs", False)}
+        # The graph is written with the weights, before the state file names this save and older ones are deleted.
+        arguments.set("write_meta_graph", False)
+        try:
+            return arguments.call()
+        finally:
+            self._thread.save = None
+
+    def _running(self, original: Any) -> Any:
+        thread = self._thread
+
+        def run(session: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
+            save = thread.save
+            if save is None or not isinstance(fetches, str) or fetches != save["saver"].saver_def.save_tensor_name:
+                return original(session, fetches, *args, **kwargs)
+            ((filename, prefix),) = (
+                hooks.Arguments(original, (session, fetches, *args), kwargs).get("feed_dict").items()
+            )
+            prefix = os.fsdecode(prefix)
+            self._write(session.graph, save, prefix, lambda staged: original(session, fetches, {filename: staged}))
+            return prefix
+
+        return run
+
+    def _write(self, graph: Any, save: Dict[str, Any], prefix: str, write_weights: Any) -> None:
+        tf, is_local = compat.v1(), not is_remote(prefix)
+        local = os.path.abspath(prefix.replace("file://", "", 1))
+        if is_local:
+            os.makedirs(os.path.dirname(local), exist_ok=True)
+        with graph.as_default():
+            meta = self._in_form("marked", save["saver"].export_meta_graph, strip_default_attrs=save["strips"])
+        with tempfile.TemporaryDirectory(
+            prefix=".graphaudit-partial-", dir=os.path.dirname(local) if is_local else None
+        ) as folder:
+            target = local if is_local else os.path.join(folder, "finished")
+            write_weights(os.path.join(folder, "staged"))
+            meta_file = save["suffix"] and target + save["suffix"]
+            answer = self._ask_core(
+                meta,
+                folder,
+                meta_file=meta_file,
+                staged=os.path.join(folder, "staged"),
+                prefix=target,
+                shard=self._shard,
+            )
+            self._shard = answer["shard"]
+            for path in () if is_local else answer["files"]:
+                with open(path, "rb") as source, tf.io.gfile.GFile(prefix + path[len(target) :], "wb") as copy:
+                    for block in iter(lambda: source.read(64 << 20), b""):
+                        copy.write(block)
+        graph._graphaudit_saved = len(lifted_keys(graph))
+
+    def _ask_core(self, meta: Any, folder: str, **order: Any) -> Any:
+        order.update(
+            graph=os.path.join(folder, "graph"),
+            spool=f"/dev/fd/{self._spool.descriptor}",
+            min_size=self._request["min_size"],
+        )
+        with open(order["graph"], "wb") as file:
+            file.write(meta.SerializeToString())
+        # In a session of its own, so that Ctrl-C reaches only the script, which may then want to save.
+        done = subprocess.run(  # noqa: UP022
+            self._request["core"], input=json.dumps(order).encode(), stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            env=self._environment, cwd=folder, pass_fds=[self._spool.descriptor], start_new_session=True, check=False,
+        )  # fmt: skip
+        if done.returncode:
+            raise OSError("graphaudit could not finish this save: " + done.stderr.decode(errors="replace").strip())
+        return json.loads(done.stdout.decode())

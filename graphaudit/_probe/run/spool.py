@@ -1,0 +1,64 @@
+"""Keeps each distinct large value once, in a file that has no name and so cannot be left behind."""
+
+import fcntl
+import hashlib
+import os
+import tempfile
+import threading
+from typing import Any, Dict, NamedTuple, Tuple
+
+from .. import compat
+from ..compat import np
+
+_CHUNK = 64 << 20
+
+
+class Spooled(NamedTuple):
+    key: str
+    dtype: Any
+    shape: Tuple[int, ...]
+    offset: int
+    length: int
+
+
+class Spool:
+    """A copy is taken at once, as a Const would, since the script may change its array later."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(prefix="graphaudit-")  # noqa: SIM115
+        self._lock = threading.Lock()
+        self.descriptor = self._file.fileno()
+        self.values: Dict[str, Spooled] = {}
+
+    def add(self, array: Any, dtype: Any) -> Spooled:
+        if dtype.name == "string":
+            data = memoryview(compat.v1().make_tensor_proto(array, dtype).SerializeToString())
+        else:
+            data = memoryview(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        digest = hashlib.blake2b(repr((dtype.name, array.shape)).encode(), digest_size=16)
+        digest.update(data)
+        key = digest.hexdigest()
+        with self._lock:
+            if key not in self.values:
+                self.values[key] = Spooled(key, dtype, tuple(array.shape), self._append(data), len(data))
+        return self.values[key]
+
+    def _append(self, data: memoryview) -> int:
+        # Processes that the script forks share the file.
+        fcntl.lockf(self.descriptor, fcntl.LOCK_EX)
+        try:
+            offset, written = os.fstat(self.descriptor).st_size, 0
+            while written < len(data):
+                written += os.pwrite(self.descriptor, data[written : written + _CHUNK], offset + written)
+        finally:
+            fcntl.lockf(self.descriptor, fcntl.LOCK_UN)
+        return offset
+
+    def array(self, value: Spooled) -> Any:
+        data = np.empty(value.length, np.uint8)
+        for start in range(0, value.length, _CHUNK):
+            size = min(_CHUNK, value.length - start)
+            data[start : start + size] = np.frombuffer(os.pread(self.descriptor, size, value.offset + start), np.uint8)
+        if value.dtype.name == "string":
+            return compat.v1().make_ndarray(compat.tensor_proto().FromString(data.tobytes()))
+        return data.view(value.dtype.as_numpy_dtype).reshape(value.shape)

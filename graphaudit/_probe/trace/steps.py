@@ -1,0 +1,65 @@
+"""Counts a script's steps, and samples its memory and speed as they go by."""
+
+import os
+import resource
+import sys
+import threading
+import time
+from typing import Any, Callable, Dict, List, Optional, Set
+
+from ..channel import Channel
+
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+# A sample costs some tens of microseconds, so they thin out as the steps go by.
+_SPACING, _LONGEST_GAP = 20, 0.25
+
+
+def _resident_bytes() -> int:
+    try:
+        descriptor = os.open("/proc/self/statm", os.O_RDONLY)
+    except OSError:
+        # macOS gives only the peak, in bytes, which grows with a leak all the same.
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    try:
+        return int(os.read(descriptor, 256).split()[1]) * _PAGE
+    finally:
+        os.close(descriptor)
+
+
+class Steps:
+    """A loop may run several things in each turn, so a new step begins when a line runs one again."""
+
+    def __init__(self, channel: Channel, limit: Optional[int]) -> None:
+        self._channel, self._limit = channel, limit
+        self._sites: Set[Any] = set()  # of this step
+        self._next_step, self._sampled_at = 0, 0.0
+        self.count = 0
+        self.ticks = 0  # of any line
+        self.pending: List[Callable[[], None]] = []  # called once, at the next tick
+        self.gauges: Dict[str, Callable[[], Any]] = {}
+        self.at_limit: Callable[[], None] = lambda: None
+
+    def tick(self, site: Any) -> None:
+        """Called as a step begins."""
+        while self.pending:
+            self.pending.pop()()
+        self.ticks += 1
+        if self.count and site not in self._sites:
+            self._sites.add(site)
+            return
+        self._sites, count = {site}, self.count + 1
+        if self._limit is not None and count > self._limit:
+            self._stop()
+        now = time.perf_counter()
+        if count >= self._next_step or now - self._sampled_at > _LONGEST_GAP:
+            self._next_step, self._sampled_at = count + 1 + count // _SPACING, now
+            gauges = {name: gauge() for name, gauge in self.gauges.items()}
+            self._channel.send("sample", step=self.count, seconds=now, resident_bytes=_resident_bytes(), **gauges)
+        self.count = count
+
+    def _stop(self) -> None:
+        """Waits for the core to end the process. An exception could be caught, and would run the script's clean-up."""
+        if not self._channel.is_forked:
+            self.at_limit()
+            self._channel.send("limit", steps=self.count)
+            threading.Event().wait()

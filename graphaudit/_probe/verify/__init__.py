@@ -1,0 +1,1 @@
+"""The probe's side of the verification of `rewrite`."""

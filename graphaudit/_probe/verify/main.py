@@ -1,0 +1,137 @@
+"""Loads an original model and its rewrite, and reports a hash of the same outputs from each."""
+
+import hashlib
+import os
+import zlib
+from typing import Any, Dict, List, Optional
+
+import numpy as np
+
+from .. import compat
+from ..channel import Channel
+from .fetches import Fetches
+
+_BATCH_SIZES = (1, 4)
+
+
+def main(channel: Channel, request: Dict[str, Any]) -> None:
+    channel.obey()
+    channel.send("tensorflow", version=compat.version())
+    comparison = _Comparison(request["changed"], request["unset"])
+    outputs: Dict[str, Any] = {}
+    for side in ("original", "rewritten", "again"):
+        if side == "again" and outputs["original"] == outputs["rewritten"]:
+            break
+        channel.send("starting", side=side)
+        result = comparison.run(
+            request["rewritten" if side == "rewritten" else "original"], may_plan=side == "original"
+        )
+        outputs[side] = result["outputs"]
+        channel.send("ran", **result)
+
+
+class _Comparison:
+    def __init__(self, changed: List[str], unset: List[str]) -> None:
+        self._changed, self._unset = changed, unset
+        self._starters: List[str] = []
+        self._tensors: List[str] = []
+        self._feeds: Dict[int, Dict[str, Any]] = {}
+
+    def run(self, model: Dict[str, Any], may_plan: bool) -> Dict[str, Any]:
+        tf = compat.v1()
+        result: Dict[str, Any] = {"error": None, "outputs": {}, "failures": {}}
+        with tf.Graph().as_default() as graph, tf.Session(config=compat.unoptimised_config()) as session:
+            try:
+                meta = _read(model)
+                _pin_random_ops(meta.graph_def)
+                saver = tf.train.import_meta_graph(meta, clear_devices=True)
+                if may_plan:
+                    self._plan(graph, meta.graph_def)
+                _set_variables(session, saver, model)
+            except Exception as error:
+                return dict(result, error=_first_line(error))
+            assets = _asset_paths(meta, model["graph"])
+            for size, feeds in self._feeds.items():
+                for name in self._starters:
+                    _attempt(session, name, dict(feeds, **assets), {})
+                for name in self._tensors:
+                    digest = _attempt(session, name, feeds, result["failures"], f"{name}@{size}")
+                    if digest:
+                        result["outputs"][f"{name}@{size}"] = digest
+        return result
+
+    def _plan(self, graph: Any, graph_def: Any) -> None:
+        fetches = Fetches(graph, graph_def, self._changed, self._unset)
+        self._starters, self._tensors = fetches.starters, fetches.tensors()
+        self._feeds = {size: fetches.feeds(size) for size in _BATCH_SIZES}
+
+
+def _read(model: Dict[str, Any]) -> Any:
+    from google.protobuf import message, text_format
+    from tensorflow.core.protobuf import saved_model_pb2
+
+    tf = compat.v1()
+    kind = {"graph": tf.GraphDef, "checkpoint": tf.MetaGraphDef, "saved_model": saved_model_pb2.SavedModel}[
+        model["kind"]
+    ]
+    if model.get("too_large"):
+        raise ValueError("it is larger than 2 GiB")
+    with open(model["graph"], "rb") as file:
+        data = file.read()
+    try:
+        parsed = kind.FromString(data)
+    except message.DecodeError:
+        parsed = text_format.Parse(data.decode("utf-8-sig"), kind())
+    if model["kind"] == "graph":
+        return tf.MetaGraphDef(graph_def=parsed)
+    return parsed.meta_graphs[0] if model["kind"] == "saved_model" else parsed
+
+
+def _pin_random_ops(graph_def: Any) -> None:
+    for nodes in [graph_def.node] + [function.node_def for function in graph_def.library.function]:
+        shuffle_seeds = {
+            node.input[2].split(":")[0] for node in nodes if node.op.startswith("Shuffle") and len(node.input) > 3
+        }
+        for node in nodes:
+            if "seed" in node.attr or node.op.startswith(("Random", "TruncatedNormal", "Multinomial")):
+                if "Dataset" not in node.op and not any(
+                    key in node.attr and node.attr[key].i for key in ("seed", "seed2")
+                ):
+                    node.attr["seed"].i, node.attr["seed2"].i = 1, zlib.crc32(node.name.encode())
+            elif node.name in shuffle_seeds and node.op == "Const" and list(node.attr["value"].tensor.int64_val) == [0]:
+                node.attr["value"].tensor.int64_val[0] = 1
+
+
+def _set_variables(session: Any, saver: Any, model: Dict[str, Any]) -> None:
+    if model["prefix"] and saver is not None:
+        saver.restore(session, model["prefix"])
+    elif compat.v1().global_variables():
+        feeds = dict(np.load(model["feeds"])) if model.get("feeds") else {}
+        session.run(compat.v1().global_variables_initializer(), feeds)
+
+
+def _asset_paths(meta: Any, graph_path: str) -> Dict[str, str]:
+    from tensorflow.core.protobuf import meta_graph_pb2
+
+    packed = meta.collection_def["saved_model_assets"].any_list.value
+    assets = list(meta.asset_file_def) + [meta_graph_pb2.AssetFileDef.FromString(item.value) for item in packed]
+    return {
+        asset.tensor_info.name: os.path.join(os.path.dirname(graph_path), "assets", asset.filename) for asset in assets
+    }
+
+
+def _attempt(session: Any, name: str, feeds: Dict[str, Any], failures: Dict[str, str], key: str = "") -> Optional[str]:
+    try:
+        value = np.asarray(session.run(name, feeds))
+    except Exception as error:
+        failures[key] = _first_line(error)
+        return None
+    data = repr(value.tolist()).encode() if value.dtype == object else value.tobytes()
+    return hashlib.sha256(repr((value.dtype, value.shape)).encode() + data).hexdigest()
+
+
+def _first_line(error: Exception) -> str:
+    # TensorFlow 2 puts the cause after a heading and a stack.
+    original = error.__context__ if "Graph execution error" in str(error) and error.__context__ else error
+    lines = str(original).strip().splitlines()
+    return lines[0][:300] if lines else type(error).__name__

@@ -4,13 +4,14 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from graphaudit._analysis.saves import file_checks
-from graphaudit._api.audit_folder import audit_folder, in_folder
+from graphaudit._api.audit_folder import audit_folder
 from graphaudit._api.folders import gather
-from graphaudit._api.loading import no_saves
 from graphaudit._api.options import PathLike
 from graphaudit._formats.files import storage
 from graphaudit._formats.graph.read import read_graph
+from graphaudit._formats.meaning import no_saves
 from graphaudit._model.checkpoint import ModelFolder
+from graphaudit._model.codes import with_evidence
 from graphaudit._model.errors import FileError, GraphAuditError
 from graphaudit._model.progress import listener
 from graphaudit._model.reports import AuditResult, Series
@@ -28,7 +29,7 @@ def audit(*paths: PathLike | Sequence[PathLike], jobs: int = 1) -> AuditResult:
     if not flat or jobs < 1:
         raise GraphAuditError("audit needs at least one path, and at least one job.")
     folders, errors = gather(flat)
-    findings = [in_folder(file_checks.damaged(error), error.path) for error in errors]
+    findings = [with_evidence(file_checks.damaged(error), folder=error.path) for error in errors]
     files = {storage.join(*storage.split(path)) for path in flat if not storage.is_folder(path)}
     series: list[Series] = []
     for result in _audit_all(folders, jobs):
@@ -64,7 +65,7 @@ def _refuse_unreadable(paths: list[str], files: set[str], findings: list[Finding
     if len(paths) == 1 and files:
         for finding in findings:
             is_fatal = finding.evidence["path"] in files or not has_series
-            if finding.code == "damaged-file" and finding.severity != "info" and is_fatal:
+            if finding.code == file_checks.DAMAGED_FILE.name and finding.severity != "info" and is_fatal:
                 raise FileError(finding.evidence["path"], finding.evidence["reason"], finding.fix)
     if not has_series and not any(finding.severity != "info" for finding in findings):
         if files and storage.is_file(paths[0]):

@@ -1,21 +1,22 @@
 """Audits the saves of one model folder."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 from graphaudit._analysis.saves import file_checks
 from graphaudit._analysis.saves.order import Numbered, families
-from graphaudit._analysis.saves.series import Run
-from graphaudit._analysis.saves.series_sorter import RunSorter
+from graphaudit._analysis.saves.series import SeriesBuilder
+from graphaudit._analysis.saves.series_sorter import SeriesSorter
 from graphaudit._analysis.saves.size import variable_bytes
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
 from graphaudit._formats.discovery import is_events_name
 from graphaudit._formats.files import storage
-from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.graph.read import read_graph, read_logged_graph
 from graphaudit._formats.graph.tfevents import EventLog, is_events, scan_events
 from graphaudit._model.checkpoint import Checkpoint, ModelFolder, Save
+from graphaudit._model.codes import with_evidence
+from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import DamagedFileError, FileError, MissingFileError, NotAGraphError
 from graphaudit._model.graph import Graph
 from graphaudit._model.reports import AuditResult
@@ -25,40 +26,41 @@ _CONSTANT_CODES = ("large-constant", "duplicate-constant", "graph-growth")
 
 
 def audit_folder(folder: ModelFolder) -> AuditResult:
-    return _FolderAudit(folder).run()
+    return _FolderAudit(_with_stand_ins(folder)).run()
 
 
-def in_folder(finding: Finding, folder: str) -> Finding:
-    return replace(finding, evidence={**finding.evidence, "folder": folder})
+def _with_stand_ins(folder: ModelFolder) -> ModelFolder:
+    """With no .meta left, the copies beside the weights are the only graphs to go by."""
+    if any(save.graph for save in folder.saves):
+        return folder
+    copies = [path for path in folder.side_files if not is_events_name(path)] or folder.side_files
+    stand_ins = [
+        Save("events" if is_events_name(path) else "graph", path, storage.split(path)[1], path) for path in copies
+    ]
+    side_files = tuple(path for path in folder.side_files if path not in copies)
+    return folder._replace(saves=(*folder.saves, *stand_ins), side_files=side_files)
 
 
 class _FolderAudit:
     def __init__(self, folder: ModelFolder) -> None:
-        if not any(save.graph for save in folder.saves):
-            # With no .meta left, the copies beside the weights are the only graphs to go by.
-            copies = [path for path in folder.side_files if not is_events_name(path)] or list(folder.side_files)
-            kinds = ["events" if is_events_name(path) else "graph" for path in copies]
-            stand_ins = [
-                Save(kind, path, storage.split(path)[1], path) for kind, path in zip(kinds, copies, strict=True)
-            ]
-            side_files = tuple(path for path in folder.side_files if path not in copies)
-            folder = folder._replace(saves=(*folder.saves, *stand_ins), side_files=side_files)
         self._folder = folder
-        self._sorter = RunSorter(folder.path or ".")
+        self._sorter = SeriesSorter(folder.path or ".")
         self._findings: list[Finding] = []
-        self._without_graph: dict[Run, list[Save]] = {}
+        self._without_graph: dict[SeriesBuilder, list[Save]] = {}
         self._without_weights: list[Save] = []
 
     def run(self) -> AuditResult:
         for family in families(self._folder):
-            self._sorter.start_family(is_lone=len(family) == 1 and family[0].save.kind != "events")
+            self._sorter.start_family(has_own_name=len(family) == 1 and family[0].save.kind != "events")
             for numbered in family:
                 self._add(numbered)
-        with parsing(self._folder.path or "."):
+        with blaming(self._folder.path or "."), collector_paused():
             series, findings = self._sorter.finish()
-        for run, saves in self._without_graph.items():
+        for builder, saves in self._without_graph.items():
             findings.append(
-                file_checks.missing_meta(saves, is_newest=run.members[-1].save == saves[-1], is_growing=run.growing)
+                file_checks.missing_meta(
+                    saves, is_newest=builder.members[-1].save == saves[-1], is_growing=builder.growing
+                )
             )
         if self._without_weights:
             findings.append(file_checks.missing_weights(self._without_weights))
@@ -67,7 +69,7 @@ class _FolderAudit:
             findings.append(file_checks.graph_copies(copies))
         if not series and len(self._findings) > 1:
             findings, self._findings = [], [file_checks.all_damaged(self._findings)]
-        located = [in_folder(finding, self._folder.path or ".") for finding in findings + self._findings]
+        located = [with_evidence(finding, folder=self._folder.path or ".") for finding in findings + self._findings]
         return AuditResult(worst_first(located), tuple(series))
 
     def _report(self, error: FileError) -> None:
@@ -81,7 +83,7 @@ class _FolderAudit:
         has_graph = False
         try:
             for graph in self._read_graphs(save):
-                with parsing(graph.path):
+                with blaming(graph.path), collector_paused():
                     self._sorter.add_graph(numbered, graph, variable_bytes(checkpoint))
                 has_graph = True
         except NotAGraphError as error:
@@ -93,9 +95,9 @@ class _FolderAudit:
         except FileError as error:
             self._report(error)
         if checkpoint and not has_graph:
-            run = self._sorter.add_weights(numbered, variable_bytes(checkpoint))
+            builder = self._sorter.add_weights(numbered, variable_bytes(checkpoint))
             if not save.graph and not checkpoint.is_object_based():
-                self._without_graph.setdefault(run, []).append(save)
+                self._without_graph.setdefault(builder, []).append(save)
         has_all_weights = (
             set(checkpoint.shards) <= set(save.data) if checkpoint else bool(save.index_file or save.v1_data)
         )

@@ -1,7 +1,7 @@
 import os
 
 from graphaudit._analysis.graph.compare import compare_nodes
-from graphaudit._analysis.saves.diff import compare_saves
+from graphaudit._analysis.saves.diff import GraphPair, compare_weights, with_graphs
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
@@ -21,16 +21,14 @@ def diff_with_picture(old: PathLike, new: PathLike, *, draw: bool) -> tuple[Diff
             f"{before.path} and {after.path} cannot be compared: one has only a graph and the other only weights. "
             "Give two graphs, or two checkpoints."
         )
-    changes = compare_nodes(before.graph, after.graph) if before.graph and after.graph else None
-    result = compare_saves(
-        (before.path, after.path),
-        (before.graph, after.graph),
-        (before.checkpoint, after.checkpoint),
-        changes,
-        before.findings + after.findings,
-    )
-    if not draw or after.graph is None or changes is None:
+    checkpoints = (before.checkpoint, after.checkpoint)
+    result = compare_weights(before.path, after.path, checkpoints, before.findings + after.findings)
+    if before.graph is None or after.graph is None:
+        return result, None
+    pair = GraphPair(before.graph, after.graph, compare_nodes(before.graph, after.graph))
+    result = with_graphs(result, pair)
+    if not draw:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph
 
-    return result, draw_graph(after.graph, before.graph, changes)
+    return result, draw_graph(pair.new, pair.old, pair.changes)

@@ -6,8 +6,8 @@ from graphaudit._api.options import PathLike, optional_path, positive_seconds
 from graphaudit._api.target import script_target, target_name
 from graphaudit._live.dry_run import Follower
 from graphaudit._live.interpreter import find_interpreter
+from graphaudit._live.running import watching
 from graphaudit._live.source import locate
-from graphaudit._live.watch import watching
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.live import DryRunResult
 
@@ -42,8 +42,8 @@ def dry_run(
     with watching(
         find_interpreter(optional_path(python)), "dry_run", request, load_timeout, [follower.on_output]
     ) as watch:
-        course = follower.follow(watch)
-    return conclude(target_name(target), course, load_timeout, locate)
+        record = follower.follow(watch)
+    return conclude(target_name(target), watch.script, record, load_timeout, locate)
 
 
 def _direct_target(

@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from graphaudit._analysis.saves.order import family_name
-from graphaudit._api.loading import no_saves
-from graphaudit._formats import discovery
 from graphaudit._formats.files import storage
+from graphaudit._formats.meaning import Meaning, all_meanings, no_saves
 from graphaudit._model.checkpoint import ModelFolder
 from graphaudit._model.errors import FileError
 
@@ -22,25 +21,14 @@ def gather(paths: Iterable[str]) -> tuple[list[ModelFolder], list[FileError]]:
     folders: dict[str, ModelFolder] = {}
     errors = []
     for path in paths:
-        found = list(_folders(path))
+        found = list(all_meanings(path))
         if not found:
             raise no_saves(path)
-        for folder in found:
-            if isinstance(folder, FileError):
-                errors.append(folder)
-            else:
-                key = storage.identity(folder.path)
-                folders[key] = _merged(folders[key], folder) if key in folders else folder
+        errors += [error for error in found if isinstance(error, FileError)]
+        for folder, _ in (meaning for meaning in found if isinstance(meaning, Meaning)):
+            key = storage.identity(folder.path)
+            folders[key] = _merged(folders[key], folder) if key in folders else folder
     return _join_numbered(list(folders.values())), errors
-
-
-def _folders(path: str) -> Iterator[ModelFolder | FileError]:
-    if storage.is_folder(path):
-        storage.list_folder(path)
-        yield from discovery.walk_tree(path)
-        return
-    folder, save = discovery.locate(path)
-    yield folder if save is None else folder._replace(saves=(save,), side_files=())
 
 
 def _merged(first: ModelFolder, second: ModelFolder) -> ModelFolder:

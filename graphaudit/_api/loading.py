@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from graphaudit._analysis.saves import file_checks
 from graphaudit._analysis.saves.order import latest
-from graphaudit._formats import discovery
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
-from graphaudit._formats.files import storage
 from graphaudit._formats.graph.read import read_graph
+from graphaudit._formats.meaning import no_saves, one_meaning
 from graphaudit._model.checkpoint import Checkpoint, Save
 from graphaudit._model.errors import FileError, NotAGraphError
 from graphaudit._model.graph import Graph
@@ -26,27 +25,11 @@ class Loaded(NamedTuple):
         return self.graph.path if self.graph else self.save.prefix
 
 
-def no_saves(path: str) -> FileError:
-    return FileError(
-        path, "no TensorFlow graph or checkpoint here", "Give the folder that holds the .meta, .index or .pb files."
-    )
-
-
 def load(path: str, *, checksums: bool = False) -> Loaded:
     """A folder stands for its latest save that can be read."""
-    if not storage.is_folder(path):
-        folder, save = discovery.locate(path)
-        if save:
-            return _load_save(save, path, checksums)
-    else:
-        found = [folder for folder in discovery.walk_tree(path) if not isinstance(folder, FileError)]
-        if not found:
-            storage.list_folder(path)
-            raise no_saves(path)
-        folder = found[0]
-        if folder.path != path and len(found) > 1:
-            choices = ", ".join(other.path for other in found[:3])
-            raise FileError(path, f"it holds {len(found)} model folders", f"Choose one, such as {choices}.")
+    folder, named = one_meaning(path)
+    if named:
+        return _load_save(named, path, checksums)
     errors: list[FileError] = []
     for save in latest(folder):
         try:

@@ -4,7 +4,7 @@ from graphaudit._api.options import PathLike, optional_path, parse_size, positiv
 from graphaudit._formats.files import storage
 from graphaudit._model.errors import FileError, GraphAuditError
 from graphaudit._model.result import worst_first
-from graphaudit._model.rewriting import RewriteResult, RewrittenSave
+from graphaudit._model.rewriting import RewriteResult, RewrittenSave, Verification
 from graphaudit._model.units import LARGE_CONSTANT
 from graphaudit._rewrite.destination import check_destination, drafting
 from graphaudit._rewrite.findings import rewrite_findings
@@ -41,7 +41,8 @@ def rewrite(
         raise FileError(url, "rewrite works on local folders only", "Copy the model to this machine first.")
     selection = select(source)
     check_destination(destination, selection.folder)
-    verification, detail, written = "skipped", "", False
+    verification: Verification = "skipped"
+    detail, written = "", False
     if plan:
         job = Job(options, None)
         job.run(selection)
@@ -62,11 +63,17 @@ def rewrite(
         )
         for done in job.done
     ]
-    actions = tuple(
-        {(action.function, action.name): action for done in job.done for action in done.converted.actions}.values()
-    )
-    findings = rewrite_findings(actions, job, selection, verification, detail)
-    before, after = sum(save.bytes_before for save in saves), sum(save.bytes_after for save in saves)
+    latest = {(one.function, one.name): one for done in job.done for one in done.converted.actions}
+    actions = tuple(latest.values())
     return RewriteResult(
-        worst_first(findings), source, destination, written, before, after, tuple(saves), actions, verification, detail
+        findings=worst_first(rewrite_findings(actions, job, selection, verification, detail)),
+        src=source,
+        dst=destination,
+        written=written,
+        bytes_before=sum(save.bytes_before for save in saves),
+        bytes_after=sum(save.bytes_after for save in saves),
+        saves=tuple(saves),
+        constants=actions,
+        verification=verification,
+        verification_detail=detail,
     )

@@ -10,10 +10,10 @@ from graphaudit._api.options import parse_size
 from graphaudit._api.target import script_target
 from graphaudit._live.child import become_probe
 from graphaudit._live.interpreter import find_interpreter, tensorflow_version
+from graphaudit._model import versions
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._rewrite.plan import fewest_elements
 
-_TESTED = ("1.15.", "2.15.")
 _PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _ATTACH = f"import sys; sys.path.append({_PACKAGE_PARENT!r}); from graphaudit._rewrite.attach import main; main()"
 
@@ -25,9 +25,10 @@ def run(
     _refuse_cluster()
     interpreter = find_interpreter(python)
     version = tensorflow_version(interpreter)
-    if not version.startswith(_TESTED):
+    if not versions.supports_run(version):
         raise GraphAuditError(
-            f"{interpreter} has TensorFlow {version}, and run is only tested with 1.15 and 2.15. "
+            f"{interpreter} has TensorFlow {version}, "
+            f"and run is only tested with {' and '.join(versions.RUN_RELEASES)}. "
             "Pass one of those with --python, or train as usual and use `graphaudit rewrite` on the saves."
         )
     rules = {"fewest_elements": fewest_elements(version)}

@@ -1,10 +1,11 @@
 import os
 
 from graphaudit._analysis.graph.totals import GROUPINGS
-from graphaudit._analysis.saves.size import measure
+from graphaudit._analysis.saves.size import measure_weights, with_graph
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
-from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.files.blame import blaming
+from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.picture import Picture
 from graphaudit._model.reports import SizeResult
@@ -28,12 +29,14 @@ def size_with_picture(
         raise GraphAuditError(f"Cannot group by {by!r}. Choose from {', '.join(GROUPINGS)}.")
     if depth < 1 or top < 0:
         raise GraphAuditError("depth must be 1 or more, and top 0 or more.")
-    with parsing(os.fspath(path)):
+    with blaming(os.fspath(path)), collector_paused():
         loaded = load(os.fspath(path))
-        result = measure(
-            loaded.path, loaded.graph, loaded.checkpoint, loaded.findings,
-            by=(by,) if by else ("scope", "op"), depth=depth, top=top or None, always_retained=retained,
-        )  # fmt: skip
+        result = measure_weights(loaded.path, loaded.checkpoint, loaded.findings)
+        if loaded.graph:
+            groupings = (by,) if by else ("scope", "op")
+            result = with_graph(
+                result, loaded.graph, by=groupings, depth=depth, top=top or None, always_retained=retained
+            )
     if not draw or loaded.graph is None:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph

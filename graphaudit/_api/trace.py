@@ -1,18 +1,16 @@
 import math
 from collections.abc import Sequence
 
-from graphaudit._analysis.causes import fixes
 from graphaudit._analysis.leaks.conclude import conclude
-from graphaudit._analysis.scripts import outcome
 from graphaudit._api.options import PathLike, optional_path, positive_seconds
 from graphaudit._api.target import script_target, target_name
 from graphaudit._live.interpreter import find_interpreter
+from graphaudit._live.running import watching
 from graphaudit._live.source import locate
 from graphaudit._live.trace import Recorder
-from graphaudit._live.watch import watching
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.live import TraceResult
-from graphaudit._model.result import Finding
+from graphaudit._model.units import LARGE_CONSTANT
 
 _IMPORT_SECONDS = 600
 
@@ -35,19 +33,7 @@ def trace(
     positive_seconds(math.inf if timeout is None else timeout)
     if steps is not None and steps < 1:
         raise GraphAuditError("steps must be 1 or more.")
-    with watching(
-        find_interpreter(optional_path(python)), "trace", {"target": target, "steps": steps}, _IMPORT_SECONDS
-    ) as watch:
-        recording = Recorder().record(watch, timeout)
-    findings = outcome.protection_findings(watch.protected)
-    if watch.failure:
-        fix = fixes.for_crash(watch.failure.error, watch.version, "The report covers what was seen until then.")
-        findings.append(outcome.crash_finding(watch.failure, fix))
-    elif recording.steps < 2:
-        message = "fewer than two steps were seen, so nothing can be said about leaks."
-        fix = (
-            "Pass the arguments that make the script train, "
-            "or a longer --timeout. Steps in other processes are not seen."
-        )
-        findings.append(Finding("no-steps", "warning", message, fix, {"steps": recording.steps}))
-    return conclude(target_name(target), watch.version, recording, findings, locate)
+    request = {"target": target, "steps": steps, "large_constant": LARGE_CONSTANT}
+    with watching(find_interpreter(optional_path(python)), "trace", request, _IMPORT_SECONDS) as watch:
+        record = Recorder().record(watch, timeout)
+    return conclude(target_name(target), watch.script, record, locate)

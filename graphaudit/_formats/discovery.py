@@ -1,4 +1,4 @@
-"""Finds the saves that a path stands for."""
+"""Finds the saves in folders, and tells the files of a model from others."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from graphaudit._formats.checkpoint.sstable import is_table
 from graphaudit._formats.checkpoint.state_file import STATE_FILE, read_history
 from graphaudit._formats.files import storage
 from graphaudit._formats.files.storage import Entry, Source
-from graphaudit._model.checkpoint import ModelFolder, Save
+from graphaudit._model.checkpoint import ModelFolder, Save, SaveKind
 from graphaudit._model.errors import FileError, MissingFileError
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")
@@ -17,6 +17,9 @@ _PART = re.compile(
     re.DOTALL,
 )
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graphdef")
+MODEL_FILE_NAME = re.compile(
+    rf"{STATE_FILE}|.*\.(pb|pbtxt|graphdef|ckpt|ckpt-\d+|h5|hdf5|keras)|.*\.tfevents\..*|{_PART.pattern}", re.DOTALL
+)
 _SAVED_MODEL_PARTS = ("variables", "assets", "assets.extra", "debug")
 PARTIAL_PREFIX = ".graphaudit-partial-"
 _SKIPPED_FOLDER = re.compile(
@@ -28,7 +31,7 @@ def is_events_name(name: str) -> bool:
     return ".tfevents." in name
 
 
-def _is_v1_checkpoint(path: str) -> bool:
+def is_v1_checkpoint(path: str) -> bool:
     try:
         with Source(path) as source:
             return is_table(source)
@@ -44,13 +47,13 @@ def _checkpoints(folder: str, files: list[str], history: tuple[str, ...]) -> lis
     # An unsharded V1 checkpoint has no suffix, so only a hint makes a file worth opening.
     for file in files:
         hinted = file in parts or file in history or ("ckpt" in file and not _PART.fullmatch(file))
-        if hinted and _is_v1_checkpoint(storage.join(folder, file)):
+        if hinted and is_v1_checkpoint(storage.join(folder, file)):
             parts.setdefault(file, {})["v1_data"] = [storage.join(folder, file)]
     saves = []
     for name, found in parts.items():
         v1_data = found.get("v1_data", [])
         # Sharded data sets are named in the same way.
-        if "graph" not in found and v1_data and not _is_v1_checkpoint(v1_data[0]):
+        if "graph" not in found and v1_data and not is_v1_checkpoint(v1_data[0]):
             v1_data = []
         graph, index = found.get("graph", [None])[0], found.get("index", [None])[0]
         data, unfinished = tuple(found.get("data", ())), tuple(found.get("unfinished", ()))
@@ -87,9 +90,9 @@ def read_folder(folder: str, entries: list[Entry] | None = None) -> ModelFolder:
         saves.append(saved_model)
     for file in files:
         if file.endswith(_GRAPH_SUFFIXES) and file not in SAVED_MODEL_FILES and file not in side_files:
-            saves.append(_single_file("graph", folder, file))
+            saves.append(single_file("graph", folder, file))
     if not saves:
-        saves, side_files = [_single_file("events", folder, file) for file in side_files], []
+        saves, side_files = [single_file("events", folder, file) for file in side_files], []
     sizes = {storage.join(folder, entry.name): entry.size for entry in entries}
     saves = [save._replace(graph_bytes=sizes.get(save.graph or "", 0)) for save in saves]
     return ModelFolder(
@@ -97,7 +100,7 @@ def read_folder(folder: str, entries: list[Entry] | None = None) -> ModelFolder:
     )
 
 
-def _single_file(kind: str, folder: str, name: str) -> Save:
+def single_file(kind: SaveKind, folder: str, name: str) -> Save:
     path = storage.join(folder, name)
     return Save(kind, path, name, graph=path)
 
@@ -128,51 +131,5 @@ def walk_tree(root: str) -> Iterator[ModelFolder | FileError]:
                 pending.append((storage.join(path, entry.name), below_saves or "checkpoint" in kinds))
 
 
-def locate(path: str) -> tuple[ModelFolder, Save | None]:
-    """The folder that a file or prefix is in, and its save; None if it stands for several."""
-    parent, name = storage.split(path)
-    try:
-        folder = read_folder(parent)
-    except MissingFileError:
-        folder = ModelFolder(parent, ())
-    except FileError:
-        # A file can be readable in a folder that cannot be listed.
-        folder = read_folder(parent, [Entry(name, is_folder=False, size=0)])
-    path = storage.join(parent, name)
-    if path == folder.state_file:
-        return folder, None
-    for save in folder.saves:
-        if path in (save.prefix, save.graph, save.index_file, *save.data, *save.v1_data):
-            return _enclosing_saved_model(folder, save) or (folder, save)
-    if not storage.is_file(path):
-        # The prefix that was given to the Saver, without a step.
-        if numbered := [save for save in folder.saves if re.fullmatch(re.escape(name) + r"-\d+", save.name)]:
-            return folder._replace(saves=tuple(numbered)), None
-        raise MissingFileError(path, "no such file, folder or checkpoint prefix", _nearby(folder))
-    if _is_v1_checkpoint(path):
-        return folder, Save("checkpoint", path, name, v1_data=(path,))
-    if name == STATE_FILE:
-        raise FileError(
-            path, "the saves that this state file names are not beside it", "Give the folder that holds them."
-        )
-    save = _single_file("events" if is_events_name(name) else "graph", parent, name)
-    return folder, save._replace(graph_bytes=storage.file_size(path) or 0)
-
-
-def _enclosing_saved_model(folder: ModelFolder, save: Save) -> tuple[ModelFolder, Save] | None:
-    parent, name = storage.split(folder.path)
-    if not name == save.name == "variables":
-        return None
-    outer = read_folder(parent)
-    return next(((outer, found) for found in outer.saves if found.kind == "saved_model"), None)
-
-
-def _nearby(folder: ModelFolder) -> str:
-    names = [save.name for save in folder.saves if save.kind == "checkpoint"]
-    return f"That folder has {', '.join(names[:4])}{' and more' * (len(names) > 4)}." if names else "Check the path."
-
-
 def is_model_file(path: str) -> bool:
-    name = storage.split(path)[1]
-    by_name = name == STATE_FILE or name.endswith(_GRAPH_SUFFIXES) or is_events_name(name) or _PART.fullmatch(name)
-    return bool(by_name) or _is_v1_checkpoint(path)
+    return MODEL_FILE_NAME.fullmatch(storage.split(path)[1]) is not None or is_v1_checkpoint(path)

@@ -16,19 +16,12 @@ from typing import Any, NoReturn
 
 import psutil
 
-Event = dict[str, Any]
+from graphaudit._live.decoding import Event, Exited, decode
+
 _PROBE = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_probe", "__main__.py")
 _MARK = "GRAPHAUDIT_CHILD"
 _POLL_SECONDS = 0.05
 _TAIL_BYTES = 4096
-
-
-def describe_exit(code: int) -> str:
-    if code >= 0:
-        return f"exited with status {code}"
-    with suppress(ValueError):
-        return f"was killed by {signal.Signals(-code).name}"
-    return f"was killed by signal {-code}"
 
 
 def _encode(message: Mapping[str, Any]) -> bytes:
@@ -93,7 +86,7 @@ class Child:
             self._channel.sendall(_encode(message))
 
     def next_event(self, timeout: float) -> Event | None:
-        """None after `timeout` seconds. The last event is of type "exit"."""
+        """None after `timeout` seconds. The last event is `Exited`."""
         deadline = time.monotonic() + timeout
         while not self._events:
             # Its own children may keep the pipes open, so their end does not tell when it has gone.
@@ -102,9 +95,7 @@ class Child:
                 while self._read(0) and time.monotonic() < drained:
                     pass
                 lines = self._tail.decode(errors="replace").strip().splitlines()
-                self._events.append(
-                    {"type": "exit", "code": self.process.returncode, "output": lines[-1] if lines else ""}
-                )
+                self._events.append(Exited(self.process.returncode, lines[-1] if lines else ""))
             else:
                 self._read(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
                 if not self._events and time.monotonic() >= deadline:
@@ -125,7 +116,7 @@ class Child:
                 self._on_output(data)
             else:
                 *lines, self._partial = (self._partial + data).split(b"\n")
-                self._events.extend(map(json.loads, lines))
+                self._events.extend(map(decode, lines))
         return bool(ready)
 
     def descendants(self) -> list[psutil.Process]:

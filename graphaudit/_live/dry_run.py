@@ -1,20 +1,18 @@
 """Follows the Estimator calls of a script, until one hangs or the script has nothing new to show."""
 
-import re
-from dataclasses import replace
-
-from graphaudit._analysis.hangs.conclude import Course
+from graphaudit._analysis.hangs.conclude import DryRunRecord, JudgedCall
 from graphaudit._analysis.hangs.judge import Judge, Verdict
 from graphaudit._analysis.hangs.stalls import judge_timeout
 from graphaudit._formats.graph.read import read_graph
-from graphaudit._live.child import Event
+from graphaudit._live.decoding import Event
 from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch
+from graphaudit._model import versions
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.observations import Call
 from graphaudit._model.progress import listener
+from graphaudit._probe import events
 
-_SHUFFLE_LOG = re.compile(rb"Filling up shuffle buffer[^\n]*?(\d+) of (\d+)|(Shuffle buffer filled)")
 # Calls that were judged return at once, so a loop of epochs is soon over, unless it has no end or does other work.
 _LOOP_SECONDS, _LOOP_CALLS = 2.0, 200
 
@@ -22,100 +20,100 @@ _LOOP_SECONDS, _LOOP_CALLS = 2.0, 200
 class Follower:
     def __init__(self, timeout: float, load_timeout: float) -> None:
         self._timeout, self._load_timeout = timeout, load_timeout
-        self._course = Course()
-        self._judge: Judge | None = None
+        self._record = DryRunRecord()
+        self._judge: Judge | None = None  # of the call that is running
         self._idle_since = 0.0
-        self._repeats: list[float] = []
+        self._repeated_at: list[float] = []
         self._python_calls = self._python_calls_before = 0
 
     def on_output(self, data: bytes) -> None:
-        for filled, size, is_full in _SHUFFLE_LOG.findall(data) if self._judge else ():
-            assert self._judge is not None
-            self._judge.call.shuffle_fill = None if is_full else (int(filled), int(size))
+        if self._judge:
+            for filled, size, is_full in versions.SHUFFLE_LOG.findall(data):
+                self._judge.call.shuffle_fill = None if is_full else (int(filled), int(size))
 
-    def follow(self, watch: Watch) -> Course:
-        self._follow(watch)
-        return replace(self._course, version=watch.version, failure=watch.failure, protected=watch.protected)
-
-    def _follow(self, watch: Watch) -> None:
+    def follow(self, watch: Watch) -> DryRunRecord:
         while not watch.has_ended:
             event = watch.next_event()
-            if not watch.has_estimator:
-                raise GraphAuditError(
-                    f"TensorFlow {watch.version} has no Estimator; 2.15 is the last that does. "
-                    "Pass --python with the interpreter that you train with, or install tensorflow==2.15.*."
-                )
-            if event:
-                self._record(event, watch.clock)
-            if self._is_over(watch):
-                return
-        if self._judge and not watch.failure:
-            self._close(self._judge.on_return(), watch.clock)
-        self._course.unfinished = self._judge
+            if event is not None:
+                self._note(event, watch)
+            if self._has_hung(self._judge, watch) if self._judge else self._has_nothing_new(watch):
+                return self._record
+        if self._judge and not watch.script.failure:
+            self._close(self._judge, self._judge.on_return(), watch.clock)
+        self._record.unfinished = self._judge
+        return self._record
 
-    def _close(self, verdict: Verdict, now: float) -> None:
-        assert self._judge is not None
-        self._course.judged.append((self._judge, verdict))
+    def _close(self, judge: Judge, verdict: Verdict, now: float) -> None:
+        self._record.judged.append(JudgedCall(judge, verdict))
         self._judge, self._idle_since = None, now
 
-    def _is_over(self, watch: Watch) -> bool:
-        now, judge = watch.clock, self._judge
-        if judge:
-            judge.call.now = now
-            verdict = judge.while_running()
-            if verdict is None and now - judge.call.started >= self._timeout:
-                verdict = judge_timeout(judge, watch.stall(), self._timeout)
-            if verdict:
-                self._close(verdict, now)
-            return verdict is not None
-        has_verdict = any(judge.call.method != "train" for judge, _ in self._course.judged)
-        if (
-            has_verdict
-            and self._repeats
-            and (len(self._repeats) >= _LOOP_CALLS or now - self._repeats[0] > _LOOP_SECONDS)
-        ):
-            self._course.was_cut_short = True
-        elif now - self._idle_since > (self._timeout if has_verdict else self._load_timeout):
-            self._course.was_cut_short, self._course.stall = True, None if has_verdict else watch.stall()
-        return self._course.was_cut_short
+    def _has_hung(self, judge: Judge, watch: Watch) -> bool:
+        now = judge.call.now = watch.clock
+        verdict = judge.while_running()
+        if verdict is None and now - judge.call.started >= self._timeout:
+            verdict = judge_timeout(judge, watch.stall(), self._timeout)
+        if verdict:
+            self._close(judge, verdict, now)
+        return verdict is not None
 
-    def _record(self, event: Event, now: float) -> None:
-        kind, call = event["type"], self._judge and self._judge.call
-        if kind == "call":
-            started = Call(
-                event["method"],
-                locate(event["site"], [event["method"] + "("]),
-                now,
-                event["checkpoint"],
-                event["step_limit"],
-            )
-            self._judge, self._repeats, self._python_calls_before = Judge(started, locate), [], self._python_calls
-        elif kind == "repeated":
-            self._repeats.append(now)
-        elif kind == "pulse":
-            self._pulse(event, now)
-        elif call and kind == "phase":
-            call.phase, call.input_location = event["phase"], locate(event["site"]) or call.input_location
-        elif call and kind == "graph":
-            call.phase, call.graph, call.hook_may_stop = "steps", read_graph(event["path"]), event["hook_may_stop"]
-            call.fetches, call.runners = tuple(event["fetches"]), tuple(event["runners"])
-        elif call and self._judge and kind == "returned":
-            call.steps, call.metrics, call.now = event["steps"], event["metrics"], now
-            self._close(self._judge.on_return(), now)
+    def _has_nothing_new(self, watch: Watch) -> bool:
+        record, now, repeats = self._record, watch.clock, self._repeated_at
+        if record.calls_of("evaluate") or record.calls_of("predict"):
+            only_repeats = bool(repeats) and (len(repeats) >= _LOOP_CALLS or now - repeats[0] > _LOOP_SECONDS)
+            record.was_cut_short = only_repeats or now - self._idle_since > self._timeout
+        elif now - self._idle_since > self._load_timeout:
+            record.was_cut_short, record.stall = True, watch.stall()
+        return record.was_cut_short
 
-    def _pulse(self, event: Event, now: float) -> None:
-        self._course.session_runs, self._python_calls = event["session_runs"], event["python_calls"]
-        if self._judge is None:
-            listener.get().expect("Importing" if event["importing"] else "Running the script", None)
-            return
-        call = self._judge.call
-        # A heartbeat that was put together just before this call began is about the last one.
-        if call.phase == "steps" and (event["steps"] or 0) > call.steps:
-            call.steps, call.first_step_at, call.last_step_at = event["steps"], call.first_step_at or now, now
+    def _note(self, event: Event, watch: Watch) -> None:
+        match event:
+            case events.TensorFlowLoaded() if not versions.has_estimator(event.version):
+                last = versions.LAST_WITH_ESTIMATOR
+                raise GraphAuditError(
+                    f"TensorFlow {event.version} has no Estimator; {last} is the last that does. "
+                    f"Pass --python with the interpreter that you train with, or install tensorflow=={last}.*."
+                )
+            case events.CallStarted():
+                line = locate(event.site, [f"{event.method}("])
+                self._judge = Judge(Call(event.method, line, watch.clock, event.checkpoint, event.step_limit), locate)
+                self._repeated_at, self._python_calls_before = [], self._python_calls
+            case events.CallRepeated():
+                self._repeated_at.append(watch.clock)
+            case events.CallProgress():
+                self._record.session_runs, self._python_calls = event.session_runs, event.python_calls
+            case events.Heartbeat():
+                listener.get().expect(self._activity(watch), None)
+        if self._judge:
+            self._note_in_call(self._judge, event, watch.clock)
+
+    def _note_in_call(self, judge: Judge, event: Event, now: float) -> None:
+        call = judge.call
+        match event:
+            case events.PhaseEntered():
+                call.phase, call.input_location = event.phase, locate(event.input_site) or call.input_location
+            case events.StepsBegan():
+                call.phase, call.graph = "steps", read_graph(event.graph_path)
+                call.fetches, call.runners, call.hook_may_stop = event.fetches, event.runners, event.hook_may_stop
+            case events.CallProgress():
+                self._note_progress(call, event, now)
+            case events.CallReturned():
+                call.steps, call.metrics, call.now = event.steps, event.metrics, now
+                self._close(judge, judge.on_return(), now)
+
+    def _note_progress(self, call: Call, progress: events.CallProgress, now: float) -> None:
+        # A count that was taken just before this call began is the last one's.
+        if call.phase == "steps" and progress.steps > call.steps:
+            call.steps, call.first_step_at, call.last_step_at = progress.steps, call.first_step_at or now, now
             call.shuffle_fill = None
-        if self._python_calls - self._python_calls_before > call.python_calls:
-            call.python_calls, call.last_python_call_at = self._python_calls - self._python_calls_before, now
-        call.generators = event["generators"]
-        listener.get().expect(
-            f"{call.method}(): {f'step {call.steps + 1:,}' if call.phase == 'steps' else call.phase}", None
+        python_calls = progress.python_calls - self._python_calls_before
+        if python_calls > call.python_calls:
+            call.python_calls, call.last_python_call_at = python_calls, now
+        call.generators = progress.generator_passes
+
+    def _activity(self, watch: Watch) -> str:
+        if self._judge is None:
+            return "Importing" if watch.is_importing else "Running the script"
+        call = self._judge.call
+        return (
+            f"{call.method}(): step {call.steps + 1:,}" if call.phase == "steps" else f"{call.method}(): {call.phase}"
         )

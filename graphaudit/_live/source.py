@@ -3,14 +3,14 @@
 import ast
 import linecache
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 from graphaudit._model.live import Location
+from graphaudit._probe.events import Frame
 
 
-def locate(frame: Sequence[Any] | None, words: Sequence[str] = ()) -> Location | None:
+def locate(frame: Frame | None, words: Sequence[str] = ()) -> Location | None:
     """Before Python 3.8 a frame can name any line of its statement; one of `words` then finds the right one."""
     if not frame:
         return None
@@ -24,6 +24,10 @@ def locate(frame: Sequence[Any] | None, words: Sequence[str] = ()) -> Location |
         nearest_first = sorted(_statement_around(lines, line), key=lambda other: abs(other - line))
         line = next((other for other in nearest_first if any(word in lines[other - 1] for word in words)), line)
     return Location(file, line, function, lines[line - 1].strip())
+
+
+def locate_all(stack: Iterable[Frame]) -> tuple[Location, ...]:
+    return tuple(filter(None, map(locate, stack)))
 
 
 def _statement_around(lines: list[str], line: int) -> range:

@@ -1,8 +1,10 @@
 """Saved variables, and the files that make up a save."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from graphaudit._model.graph import Shape
+
+SaveKind = Literal["checkpoint", "saved_model", "graph", "events"]
 
 
 class Variable(NamedTuple):
@@ -28,7 +30,7 @@ class Checkpoint(NamedTuple):
 class Save(NamedTuple):
     """The files of one save. Any of them may be missing."""
 
-    kind: str  # "checkpoint", "saved_model", "graph" or "events"
+    kind: SaveKind
     prefix: str
     name: str  # what tells it from the other saves of its folder
     graph: str | None = None

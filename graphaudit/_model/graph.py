@@ -1,9 +1,11 @@
 """A graph as read from a file. Large values stay in the file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import Any, NamedTuple, Protocol
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Protocol
 
 Shape = tuple[int, ...] | None
+GraphKind = Literal["MetaGraphDef", "GraphDef", "SavedModel", "events"]
 
 
 class Tensor(NamedTuple):
@@ -31,12 +33,25 @@ class Node(NamedTuple):
     attrs: Mapping[str, Any]
 
 
+class IndexedByName:
+    names: list[str]
+
+    @cached_property
+    def positions(self) -> Mapping[str, int]:
+        """Not to be asked for until `names` is complete."""
+        return {name: index for index, name in enumerate(self.names)}
+
+
 class Nodes(Protocol):
     """The nodes of a graph or function in file order, as columns; whole nodes are decoded on demand."""
 
     names: list[str]
     ops: list[str]
     constants: dict[int, Tensor]
+
+    @property
+    def positions(self) -> Mapping[str, int]:
+        """The index of each name."""
 
     @property
     def sizes(self) -> Sequence[int]:
@@ -69,7 +84,7 @@ class Function(NamedTuple):
 
 class Graph(NamedTuple):
     path: str
-    kind: str  # "MetaGraphDef", "GraphDef", "SavedModel" or "events"
+    kind: GraphKind
     is_text: bool
     file_bytes: int
     binary_bytes: int  # what counts against the 2 GiB limit
@@ -96,13 +111,3 @@ class Graph(NamedTuple):
 def producer(input_name: str) -> str:
     """The node behind "node", "node:1", "node:output:0" or "^node"."""
     return input_name.lstrip("^").partition(":")[0]
-
-
-def called_functions(node: Node) -> list[str]:
-    """The functions that a node may call. A Defun is called by using its name as the op."""
-    names = [node.op]
-    for value in node.attrs.values():
-        names += [
-            item.name for item in (value if isinstance(value, list) else [value]) if isinstance(item, FunctionRef)
-        ]
-    return names

@@ -1,16 +1,26 @@
 """What was seen of a running script. The analyses draw every conclusion from these."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from graphaudit._model.graph import Graph
 from graphaudit._model.live import Location
+from graphaudit._probe.events import Frame, QueueRunner
 
 _BUSY_SHARE = 0.3
+Method = Literal["train", "evaluate", "predict"]
+Phase = Literal["input_fn", "setup", "steps"]
+
+
+class Locate(Protocol):
+    def __call__(self, frame: Frame | None, words: Sequence[str] = (), /) -> Location | None:
+        """Adds the text of its line to a frame. `words` pick the line within a long statement."""
 
 
 class Failure(NamedTuple):
     error: str
+    headline: str  # its most telling line
     stack: tuple[Location, ...]  # the user's frames, innermost first
 
 
@@ -18,6 +28,15 @@ class Protected(NamedTuple):
     action: str
     path: str
     location: Location | None
+
+
+@dataclass
+class Script:
+    """What both dry-run and trace learn of a script as a whole."""
+
+    version: str | None = None  # of its TensorFlow, once that is imported
+    failure: Failure | None = None
+    protected: list[Protected] = field(default_factory=list)
 
 
 class Stall(NamedTuple):
@@ -28,6 +47,10 @@ class Stall(NamedTuple):
     is_in_session: bool  # the main thread waits for TensorFlow
 
     @property
+    def main_line(self) -> Location | None:
+        return next(iter(self.threads[-1]), None)
+
+    @property
     def is_busy(self) -> bool:
         return self.cpu_share >= _BUSY_SHARE
 
@@ -36,23 +59,23 @@ class Stall(NamedTuple):
 class Call:
     """One call of train, evaluate or predict."""
 
-    method: str
+    method: Method
     location: Location | None
     started: float
     checkpoint: str | None = None
     step_limit: int | None = None
-    phase: str = "setup"  # "input_fn", "setup" or "steps"
+    phase: Phase = "setup"
     input_location: Location | None = None
     graph: Graph | None = None
     fetches: tuple[str, ...] = ()
-    runners: tuple[dict[str, Any], ...] = ()
+    runners: tuple[QueueRunner, ...] = ()
     hook_may_stop: bool = False
     steps: int = 0
     first_step_at: float = 0
     last_step_at: float = 0
     python_calls: int = 0
     last_python_call_at: float = 0
-    generators: list[list[int]] = field(default_factory=list)
+    generators: Sequence[Sequence[int]] = ()
     shuffle_fill: tuple[int, int] | None = None
     now: float = 0
-    metrics: dict[str, Any] | None = None  # set when it returns
+    metrics: Mapping[str, Any] = field(default_factory=dict)

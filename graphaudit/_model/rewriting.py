@@ -1,16 +1,19 @@
 """The result of a rewrite."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from graphaudit._model.graph import Shape
 from graphaudit._model.result import Result
+
+Action = Literal["lifted", "merged", "dropped", "left"]
+Verification = Literal["identical", "different", "unverifiable", "skipped"]
 
 
 @dataclass(frozen=True)
 class ConstantAction:
     name: str
-    action: str  # "lifted", "merged", "dropped" or "left"
+    action: str  # an Action
     reason: str
     dtype: str
     shape: Shape
@@ -38,5 +41,5 @@ class RewriteResult(Result):
     bytes_after: int
     saves: tuple[RewrittenSave, ...]
     constants: tuple[ConstantAction, ...]
-    verification: str  # "identical", "different", "unverifiable" or "skipped"
+    verification: str  # a Verification
     verification_detail: str

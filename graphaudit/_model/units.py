@@ -1,5 +1,7 @@
 """Sizes and counts as people read them."""
 
+from collections.abc import Sequence
+
 KIB = 1 << 10
 MIB = 1 << 20
 GIB = 1 << 30
@@ -29,6 +31,11 @@ def format_number(value: float) -> str:
 
 def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def first_few(names: Sequence[str]) -> str:
+    listed = ", ".join(names[:4])
+    return listed + " and more" if len(names) > 4 else listed
 
 
 def format_seconds(seconds: float) -> str:

@@ -4,7 +4,14 @@ import json
 import os
 import signal
 import threading
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Tuple
+
+
+def _plain(value: Any) -> Any:
+    """A script may pass NumPy's numbers, or a path, wherever Python's own will do."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return os.fsdecode(value) if isinstance(value, (bytes, os.PathLike)) else repr(value)
 
 
 class Channel:
@@ -23,10 +30,11 @@ class Channel:
         self._reader.close()
         os.close(self._descriptor)
 
-    def send(self, kind: str, **fields: Any) -> None:
+    def send(self, event: Tuple[Any, ...]) -> None:
+        """`event` is one of the records in `events`."""
         if self.is_forked:
             return
-        data = json.dumps(dict(fields, type=kind), default=repr).encode() + b"\n"
+        data = json.dumps([type(event).__name__, event], default=_plain).encode() + b"\n"
         with self._lock:
             while data:
                 data = data[os.write(self._descriptor, data) :]

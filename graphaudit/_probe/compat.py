@@ -1,12 +1,12 @@
-"""Everything that differs between versions of TensorFlow."""
+"""All that the probe knows about the versions of TensorFlow: where each hook goes, and what differs."""
 
 import importlib
 import re
 import sys
 import traceback
-from typing import Any, Callable, Iterable, List, Tuple
+from typing import Any, List, Tuple
 
-from . import hooks
+from .hooks import Release, Target
 
 
 class _LazyNumPy:
@@ -44,118 +44,171 @@ def unoptimised_config() -> Any:
     return config
 
 
-def _in(modules: str, paths: str) -> List[str]:
-    """Every place where some version keeps these functions."""
-    full = [
-        name if name.startswith(("tensorflow_", "h5py")) else "tensorflow.python." + name for name in modules.split()
-    ]
-    return [module + ":" + path for module in full for path in paths.split()]
-
-
-def _estimator(module: str, paths: str) -> List[str]:
-    return _in(f"estimator.{module} tensorflow_estimator.python.estimator.{module}", paths)
-
-
-def estimator_method(name: str) -> List[str]:
-    return _estimator("estimator", "Estimator." + name)
-
-
-_STATE = "training.saver training.checkpoint_management checkpoint.checkpoint_management"
-_OBJECTS = "training.checkpointable.util training.tracking.util checkpoint.checkpoint"
-_FILES = "lib.io.file_io"
-
-TRAIN_AND_EVALUATE = _estimator("training", "train_and_evaluate")
-ARRAY_INPUTS = _estimator("inputs.numpy_io", "numpy_input_fn") + _estimator("inputs.pandas_io", "pandas_input_fn")
-MONITORED_RUN = _in("training.monitored_session", "_HookedSession.run")
-SESSION_RUN = _in("client.session", "BaseSession.run")
-SESSION_CALLABLE = _in("client.session", "BaseSession._Callable.__call__")
-IMPORTED_OPS = _in("framework.ops", "Graph._add_new_tf_operations")
-FROM_GENERATOR = _in("data.ops.dataset_ops", "DatasetV2.from_generator Dataset.from_generator")
-PYTHON_CALL = _in("ops.script_ops", "FuncRegistry.__call__")
-FUNCTION_CALL = _in("eager.def_function eager.polymorphic_function.polymorphic_function", "Function.__call__")
-FUNCTION_TRACE = _in("framework.func_graph", "func_graph_from_py_func")
-TAPE_START = _in("eager.backprop", "GradientTape.__enter__")
-TAPE_GRADIENT = _in("eager.backprop", "GradientTape.gradient")
-PROFILER_START = _in("profiler.profiler_v2 eager.profiler", "start")
-PROFILER_STOP = _in("profiler.profiler_v2 eager.profiler", "stop")
-EAGER_DATASET = _in("data.ops.dataset_ops", "DatasetV2.__init__")
-EAGER_ITERATOR = _in("data.ops.iterator_ops", "OwnedIterator.__init__ IteratorV2.__init__")
-EAGER_NEXT = _in("data.ops.iterator_ops", "OwnedIterator._next_internal IteratorV2._next_internal")
-
-MAKE_CONSTANT = _in("framework.constant_op", "_constant_impl")
-IS_CONSTANT = _in("framework.constant_op", "is_constant")
-CONSTANT_VALUE = _in("framework.tensor_util", "_ConstantValue")
-CAPTURE_BY_VALUE = _in("framework.function", "_FuncGraph._add_op_and_parents")
-SESSION_USES = SESSION_RUN + _in(
-    "client.session", "BaseSession.partial_run_setup BaseSession.make_callable BaseSession._make_callable_from_options"
-)
-CLUSTER = _in("training.server_lib", "Server.__init__")
-AS_GRAPH_DEF = _in("framework.ops", "Graph.as_graph_def")
-EXPORT_META_GRAPH = _in("training.saver", "export_meta_graph")
-ADD_META_GRAPH = _in("saved_model.builder_impl", "SavedModelBuilder.add_meta_graph _SavedModelBuilder.add_meta_graph")
-
-FILE_REMOVALS = _in(_FILES, "delete_file delete_file_v2 delete_recursively delete_recursively_v2")
-FILE_MOVES = _in(_FILES, "rename rename_v2")
-FILE_COPIES = _in(_FILES, "copy copy_v2")
-FILE_OPEN = _in(_FILES, "FileIO.__init__")
-HDF5_OPEN = _in("h5py._hl.files", "File.__init__")
-# Functions that write a save or a log, by the argument that says where.
-WRITERS = {
-    "save_path": _in("training.saver", "Saver.save"),
-    "file_prefix": _in(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save"),
-    "save_dir": _in(_STATE, "_update_checkpoint_state update_checkpoint_state_internal"),
-    "filename": _in("framework.meta_graph", "export_scoped_meta_graph"),
-    "export_dir": _in("saved_model.builder_impl", "SavedModelBuilder.__init__ _SavedModelBuilder.__init__")
-    + _in("saved_model.save", "save save_and_return_nodes"),
-    "export_dir_base": _estimator("estimator", "Estimator.export_savedmodel Estimator._export_all_saved_models"),
-    "logdir": _in("summary.writer.event_file_writer", "EventFileWriter.__init__")
-    + _in("ops.summary_ops_v2", "create_file_writer create_file_writer_v2")
-    + _in("framework.graph_io", "write_graph"),
-}
-READERS = {
-    "save_path": _in("training.saver", "Saver.restore") + _in(_OBJECTS, "TrackableSaver.restore"),
-    "checkpoint_dir": _in(_STATE, "get_checkpoint_state"),
-    "checkpoint_prefix": _in(_STATE, "checkpoint_exists"),
-    "path": _in(_FILES, "file_exists_v2"),
-    "ckpt_dir_or_file": _in("training.checkpoint_utils", "_get_checkpoint_filename"),
-    "filepattern": _in("training.py_checkpoint_reader pywrap_tensorflow_internal", "NewCheckpointReader"),
-    "filename": _in("framework.meta_graph", "read_meta_graph_file"),
-    "export_dir": _in("saved_model.loader_impl", "load SavedModelLoader.__init__") + _in("saved_model.load", "load"),
-}
-
-
-def release() -> Tuple[int, ...]:
+def release() -> Release:
     return tuple(int(number) for number in re.findall(r"\d+", version())[:2])
 
 
-def has_estimator() -> bool:
-    return release() < (2, 16)
+def _target(modules: str, paths: str, **facts: Any) -> Target:
+    """Each of `paths` in each of `modules`. A module that starts with a dot is below tensorflow.python."""
+    full = ["tensorflow.python" + name if name.startswith(".") else name for name in modules.split()]
+    return Target(tuple(f"{module}:{path}" for module in full for path in paths.split()), **facts)
+
+
+def _estimator(module: str, paths: str, **facts: Any) -> Target:
+    modules = f".estimator.{module} tensorflow_estimator.python.estimator.{module}"
+    return _target(modules, paths, until=(2, 16), package="tensorflow.python.estimator.estimator_lib", **facts)
+
+
+_STATE = ".training.saver .training.checkpoint_management .checkpoint.checkpoint_management"
+_OBJECTS = ".training.checkpointable.util .training.tracking.util .checkpoint.checkpoint"
+_FILES = ".lib.io.file_io"
+_DATASETS = ".data.ops.dataset_ops"
+_ITERATORS = ".data.ops.iterator_ops"
+_PROFILERS = ".profiler.profiler_v2 .eager.profiler"
+
+ESTIMATOR_TRAIN = _estimator("estimator", "Estimator.train")
+ESTIMATOR_EVALUATE = _estimator("estimator", "Estimator.evaluate")
+ESTIMATOR_PREDICT = _estimator("estimator", "Estimator.predict")
+ESTIMATOR_INPUT = _estimator("estimator", "Estimator._call_input_fn")
+TRAIN_AND_EVALUATE = _estimator("training", "train_and_evaluate")
+NUMPY_INPUT = _estimator("inputs.numpy_io", "numpy_input_fn")
+PANDAS_INPUT = _estimator("inputs.pandas_io", "pandas_input_fn")
+
+MONITORED_RUN = _target(".training.monitored_session", "_HookedSession.run")
+SESSION_RUN = _target(".client.session", "BaseSession.run")
+SESSION_PARTIAL_RUN = _target(".client.session", "BaseSession.partial_run_setup")
+SESSION_MAKE_CALLABLE = _target(".client.session", "BaseSession.make_callable BaseSession._make_callable_from_options")
+SESSION_CALLABLE = _target(".client.session", "BaseSession._Callable.__call__", since=(1, 8))
+CLUSTER = _target(".training.server_lib", "Server.__init__")
+
+# Every op that Python code makes passes through this, as (graph, op_type, inputs, ...).
+CREATE_OP = _target(".framework.ops", "Graph._create_op_internal Graph.create_op", is_first_enough=True)
+IMPORTED_OPS = _target(".framework.ops", "Graph._add_new_tf_operations", since=(1, 5))
+# TensorFlow 1 seeds each random op with the number of ops before it.
+OP_SEED = _target(".framework.ops", "Graph._last_id", until=(2, 0))
+AS_GRAPH_DEF = _target(".framework.ops", "Graph.as_graph_def")
+MAKE_CONSTANT = _target(".framework.constant_op", "_constant_impl", since=(1, 13))
+IS_CONSTANT = _target(".framework.constant_op", "is_constant")
+CONSTANT_VALUE = _target(".framework.tensor_util", "_ConstantValue")
+CAPTURE_BY_VALUE = _target(".framework.function", "_FuncGraph._add_op_and_parents")
+PYTHON_CALL = _target(".ops.script_ops", "FuncRegistry.__call__")
+
+NEW_DATASET = _target(_DATASETS, "DatasetV2.__init__ Dataset.__init__", is_first_enough=True)
+FROM_GENERATOR = _target(_DATASETS, "DatasetV2.from_generator Dataset.from_generator")
+EAGER_ITERATOR = _target(_ITERATORS, "OwnedIterator.__init__ IteratorV2.__init__", since=(1, 14))
+EAGER_NEXT = _target(_ITERATORS, "OwnedIterator._next_internal IteratorV2._next_internal", since=(1, 14))
+
+FUNCTION_CALL = _target(
+    ".eager.def_function .eager.polymorphic_function.polymorphic_function", "Function.__call__", since=(1, 14)
+)
+FUNCTION_TRACE = _target(".framework.func_graph", "func_graph_from_py_func", since=(1, 13))
+TAPE_START = _target(".eager.backprop", "GradientTape.__enter__")
+TAPE_GRADIENT = _target(".eager.backprop", "GradientTape.gradient")
+PROFILER_START = _target(_PROFILERS, "start", since=(1, 14))
+PROFILER_STOP = _target(_PROFILERS, "stop", since=(1, 14))
+
+SAVER_SAVE = _target(".training.saver", "Saver.save")
+EXPORT_META_GRAPH = _target(".training.saver", "export_meta_graph")
+ADD_META_GRAPH = _target(
+    ".saved_model.builder_impl", "SavedModelBuilder.add_meta_graph _SavedModelBuilder.add_meta_graph"
+)
+
+FILE_REMOVALS = _target(_FILES, "delete_file delete_file_v2 delete_recursively delete_recursively_v2")
+FILE_MOVES = _target(_FILES, "rename rename_v2")
+FILE_COPIES = _target(_FILES, "copy copy_v2")
+FILE_OPEN = _target(_FILES, "FileIO.__init__")
+HDF5_OPEN = _target("h5py._hl.files", "File.__init__", package="h5py")
+# Functions that write a save or a log, with the argument that says where.
+WRITERS = {
+    SAVER_SAVE: "save_path",
+    _target(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save", since=(1, 9)): "file_prefix",
+    _target(_STATE, "_update_checkpoint_state update_checkpoint_state_internal"): "save_dir",
+    _target(".framework.meta_graph", "export_scoped_meta_graph"): "filename",
+    _target(".saved_model.builder_impl", "SavedModelBuilder.__init__ _SavedModelBuilder.__init__"): "export_dir",
+    _target(".saved_model.save", "save save_and_return_nodes", since=(1, 13)): "export_dir",
+    _estimator("estimator", "Estimator.export_savedmodel Estimator._export_all_saved_models"): "export_dir_base",
+    _target(".summary.writer.event_file_writer", "EventFileWriter.__init__"): "logdir",
+    _target(".ops.summary_ops_v2", "create_file_writer create_file_writer_v2", since=(1, 9)): "logdir",
+    _target(".framework.graph_io", "write_graph"): "logdir",
+}
+READERS = {
+    _target(".training.saver", "Saver.restore"): "save_path",
+    _target(_OBJECTS, "TrackableSaver.restore CheckpointableSaver.restore", since=(1, 9)): "save_path",
+    _target(_STATE, "get_checkpoint_state"): "checkpoint_dir",
+    _target(_STATE, "checkpoint_exists"): "checkpoint_prefix",
+    _target(_FILES, "file_exists_v2", since=(1, 13)): "path",
+    _target(".training.checkpoint_utils", "_get_checkpoint_filename"): "ckpt_dir_or_file",
+    _target(".training.py_checkpoint_reader .pywrap_tensorflow_internal", "NewCheckpointReader"): "filepattern",
+    _target(".framework.meta_graph", "read_meta_graph_file"): "filename",
+    _target(".saved_model.loader_impl .saved_model.load", "load SavedModelLoader.__init__"): "export_dir",
+}
 
 
 def evaluates_without_checkpoint() -> bool:
     return release() >= (1, 9)
 
 
-def on_op_creation(around: Callable[..., Any]) -> None:
-    """Every op that Python code makes passes through `around(original, graph, op_type, inputs, ...)`."""
-
-    def install(ops: Any) -> None:
-        hooks.wrap(
-            ops.Graph, "_create_op_internal" if hasattr(ops.Graph, "_create_op_internal") else "create_op", around
-        )
-
-    hooks.when_imported("tensorflow.python.framework.ops", install)
-
-
-def on_lazy_datasets(install: Callable[[Any], object]) -> None:
+def makes_its_op_late(dataset: Any) -> bool:
     """Before 1.14, a Dataset makes its op only when an iterator asks for it."""
+    return not hasattr(type(dataset), "_variant_tensor")
 
-    def check(module: Any) -> None:
-        base = getattr(module, "DatasetV2", module.Dataset)
-        if not hasattr(base, "_variant_tensor"):
-            install(base)
 
-    hooks.when_imported("tensorflow.python.data.ops.dataset_ops", check)
+def is_generated_by_autograph(frame: Any) -> bool:
+    return "ag__" in frame.f_code.co_freevars or "ag__" in frame.f_globals
+
+
+def stop_after_this_step(session: Any) -> None:
+    session._should_stop = True
+
+
+def session_hooks(session: Any) -> Any:
+    return session._hooks
+
+
+def epochs_of_arrays(runner: Any) -> List[Any]:
+    """The epochs of each function that feeds a queue runner from arrays."""
+    return [feeder._num_epochs for feeder in getattr(runner, "_feed_fns", None) or () if hasattr(feeder, "_max")]
+
+
+def unwrapped_dataset(dataset: Any) -> Any:
+    while hasattr(dataset, "_dataset") and type(dataset).__name__ == "DatasetV1Adapter":
+        dataset = dataset._dataset
+    return dataset
+
+
+def dataset_kind(dataset: Any) -> str:
+    return re.sub(r"^_+|Dataset(V[12])?", "", type(dataset).__name__)
+
+
+# The attributes of each kind of Dataset that its op takes as inputs, in order.
+DATASET_ARGUMENTS = {
+    "Repeat": ["_count"], "Take": ["_count"], "Skip": ["_count"], "Cache": ["_filename"], "Shuffle": ["_buffer_size"],
+    "Batch": ["_batch_size"], "PaddedBatch": ["_batch_size"], "Prefetch": ["_buffer_size"],
+    "Range": ["_start", "_stop", "_step"],
+}  # fmt: skip
+KERAS_STEPS = (
+    "train_function",
+    "test_function",
+    "predict_function",
+    "multi_step_on_iterator",
+    "one_step_on_data",
+    "one_step_on_data_distributed",
+)
+
+
+def python_function_of(function: Any) -> Any:
+    """What a tf.function was made from."""
+    return getattr(function, "python_function", None) or getattr(function, "_python_function", None)
+
+
+def is_short_lived(graph: Any) -> bool:
+    """A function's ops stay in memory only through the op that calls it. Keras keeps its own graph for ever."""
+    return getattr(graph, "building_function", False) and getattr(graph, "name", "") != "keras_graph"
+
+
+def cause_of(error: BaseException) -> BaseException:
+    """TensorFlow 2 wraps the error of an op in one that starts with a heading and a stack."""
+    return error.__context__ if type(error.__context__) is type(error) and error.__context__ else error
 
 
 def plain_frames(stack: Any) -> List[Tuple[str, int, str]]:
@@ -207,28 +260,6 @@ def allow_capture(function: Any, ops: List[Any]) -> None:
         "_allowlisted_stateful_ops" if hasattr(function, "_allowlisted_stateful_ops") else "_whitelisted_stateful_ops"
     )
     setattr(function, name, [*getattr(function, name), *ops])
-
-
-def hide_ops_from_seeds(extra_ops: Callable[[Any], int]) -> None:
-    """TensorFlow 1 seeds each random op with the number of ops before it."""
-
-    def install(ops: Any) -> None:
-        last_id = getattr(ops.Graph, "_last_id", None)
-        if isinstance(last_id, property):
-            ops.Graph._last_id = property(lambda graph: last_id.__get__(graph) - extra_ops(graph))
-
-    hooks.when_imported("tensorflow.python.framework.ops", install)
-
-
-def purpose_of_constant(library_files: Iterable[str]) -> str:
-    """What a constant is for, if the files between the script's line and its making tell."""
-    files = " ".join(library_files)
-    parts = {
-        "variable": r"python/ops/(variables|resource_variable_ops|variable_scope)\.py",
-        "table": r"python/ops/lookup_ops\.py",
-        "dataset": r"python/data/util/structure\.py|python/data/ops/dataset_ops\.py",
-    }
-    return next((part for part, pattern in parts.items() if re.search(pattern, files)), "")
 
 
 def only_logs_or_saves_graphs(filename: str) -> bool:

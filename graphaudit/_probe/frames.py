@@ -1,67 +1,76 @@
-"""Tells the user's code from TensorFlow's, the libraries' and ours."""
+"""Finds the user's code on the stack."""
 
 import functools
 import os
 import site as _site
 import sys
 import sysconfig
-from typing import Any, List, Optional, Sequence, Tuple
+from typing import Any, Iterable, Iterator, Optional, Sequence, Tuple
 
 from . import compat
+from .events import Frame, Stack
+from .ownership import Ownership
 
-Frame = Tuple[str, int, str]
-_PATHS = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-_LIBRARIES = [
-    os.path.dirname(__file__),
-    os.path.dirname(os.__file__),
-    *_PATHS,
-    *getattr(_site, "getsitepackages", list)(),
-]
-_libraries = tuple(
-    {os.path.join(form(path), "") for path in _LIBRARIES for form in (os.path.abspath, os.path.realpath)}
-)
-_own: List[str] = []
+_PROBE = os.path.join(os.path.dirname(__file__), "")
 
 
-def libraries() -> Sequence[str]:
-    return _libraries
+def _folders(paths: Iterable[str]) -> Tuple[str, ...]:
+    return tuple({os.path.join(form(path), "") for path in paths for form in (os.path.abspath, os.path.realpath)})
 
 
-def claim(folder: str) -> None:
-    """The script's own package is the user's even where it is installed."""
-    _own.append(os.path.join(os.path.abspath(folder), ""))
+def _libraries() -> Iterator[str]:
+    yield from (_PROBE, os.path.dirname(os.__file__))
+    yield from map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib"))
+    yield from getattr(_site, "getsitepackages", list)()
+
+
+ownership = Ownership(_folders(_libraries()))
+
+
+def claim(folders: Iterable[str]) -> None:
+    global ownership  # noqa: PLW0603
+    ownership = ownership._replace(own=_folders(folders))
     is_users.cache_clear()
 
 
 @functools.lru_cache(maxsize=4096)
 def is_users(filename: str) -> bool:
-    path = os.path.abspath(filename)
-    if filename.startswith("<") or "__autograph_generated_file" in filename:
-        return False
-    is_library = path.startswith(_libraries) or "/site-packages/" in path or "/dist-packages/" in path
-    return not is_library or path.startswith(tuple(_own))
+    return ownership.is_users(filename)
 
 
-def users(frames: Sequence[Any]) -> List[Frame]:
-    """Of a stack that is outermost first, the user's frames, innermost first."""
-    return [
-        (os.path.abspath(frame[0]), frame[1], frame[2])
-        for frame in reversed(compat.plain_frames(frames))
-        if is_users(frame[0])
-    ]
+def is_ours(filename: str) -> bool:
+    return filename.startswith(_PROBE)
 
 
-def stack() -> List[Frame]:
-    """The user's frames now, innermost first."""
-    found: List[Frame] = []
-    frame: Any = sys._getframe(1)
+def caller(passing_over: str = "") -> Any:
+    """The frame that called a hooked function, however many hooks lie between. `passing_over` is one more file."""
+    frame: Any = sys._getframe()
+    while frame.f_back and (frame.f_code.co_filename.startswith(_PROBE) or frame.f_code.co_filename == passing_over):
+        frame = frame.f_back
+    return frame
+
+
+def outwards(frame: Any) -> Iterator[Any]:
     while frame is not None:
-        if "ag__" in frame.f_code.co_freevars or "ag__" in frame.f_globals:
+        yield frame
+        frame = frame.f_back
+
+
+def users(frames: Sequence[Any]) -> Stack:
+    """Of a stack that is outermost first, the user's frames, innermost first."""
+    plain = reversed(compat.plain_frames(frames))
+    return tuple((os.path.abspath(file), line, function) for file, line, function in plain if is_users(file))
+
+
+def stack() -> Stack:
+    """The user's frames now, innermost first."""
+    found = []
+    for frame in outwards(caller()):
+        if compat.is_generated_by_autograph(frame):
             return users(compat.original_frames())
         if is_users(frame.f_code.co_filename):
             found.append((os.path.abspath(frame.f_code.co_filename), frame.f_lineno, frame.f_code.co_name))
-        frame = frame.f_back
-    return found
+    return tuple(found)
 
 
 def site() -> Optional[Frame]:
@@ -70,8 +79,6 @@ def site() -> Optional[Frame]:
 
 def definition(function: Any) -> Optional[Frame]:
     code = getattr(getattr(function, "func", function), "__code__", None)
-    return (
-        (os.path.abspath(code.co_filename), code.co_firstlineno, code.co_name)
-        if code and is_users(code.co_filename)
-        else None
-    )
+    if code is None or not is_users(code.co_filename):
+        return None
+    return os.path.abspath(code.co_filename), code.co_firstlineno, code.co_name

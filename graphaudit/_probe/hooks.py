@@ -4,9 +4,47 @@ import functools
 import inspect
 import sys
 from collections import defaultdict
-from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Tuple
+from enum import IntEnum
+from typing import Any, Callable, Dict, Iterable, List, NamedTuple, Tuple
 
-Around = Callable[..., Any]
+Release = Tuple[int, ...]
+
+
+class Target(NamedTuple):
+    """One function, under each "module:Class.function" where some version keeps it."""
+
+    places: Tuple[str, ...]
+    since: Release = (0,)
+    until: Release = (99,)  # the first release without it
+    package: str = "tensorflow"  # whose import brings it
+    is_first_enough: bool = False  # in a module that has several of them, the later ones call the first
+
+    @property
+    def name(self) -> str:
+        return self.places[0].partition(":")[2]
+
+
+class Layer(IntEnum):
+    """Of several hooks on one function, the lowest is nearest to it."""
+
+    PROTECT = 0
+    LIFT = 1
+    SAVE = 2
+    MARK = 3
+    OBSERVE = 4
+
+
+class Hook(NamedTuple):
+    """`make(original)` gives the function that takes its place."""
+
+    target: Target
+    layer: Layer
+    make: Callable[[Any], Any]
+
+
+def around(function: Callable[..., Any]) -> Callable[[Any], Any]:
+    """A `make` that calls `function(original, ...)`. That costs one more call, so hooks on every step do without."""
+    return lambda original: lambda *args, **kwargs: function(original, *args, **kwargs)
 
 
 class _Finder:
@@ -38,7 +76,6 @@ class _Loader:
 
 
 _finder = _Finder()
-_hooked: Set[str] = set()
 
 
 def when_imported(name: str, callback: Callable[[Any], None]) -> None:
@@ -50,77 +87,46 @@ def when_imported(name: str, callback: Callable[[Any], None]) -> None:
     _finder.callbacks[name].append(callback)
 
 
-def _passing_on(function: Around) -> Callable[[Any], Any]:
-    return lambda original: lambda *args, **kwargs: function(original, *args, **kwargs)
+class Installed:
+    """Hooks that are in force, or that will be once their modules are imported."""
+
+    def __init__(self, hooks: Iterable[Hook]) -> None:
+        self._hooks: Dict[Target, List[Hook]] = defaultdict(list)
+        self._wrapped: Dict[Target, List[Any]] = defaultdict(list)
+        for hook in sorted(hooks, key=lambda hook: hook.layer):
+            self._hooks[hook.target].append(hook)
+        for target in self._hooks:
+            for module in dict.fromkeys(place.partition(":")[0] for place in target.places):
+                when_imported(module, functools.partial(self._wrap_in, target, module))
+
+    def _wrap_in(self, target: Target, module_name: str, module: Any) -> None:
+        for place in target.places:
+            home, _, path = place.partition(":")
+            *owners, name = path.split(".")
+            owner = functools.reduce(lambda outer, inner: getattr(outer, inner, None), owners, module)
+            if home != module_name or owner is None or not hasattr(owner, name):
+                continue
+            # Some modules only pass on what another defines.
+            if not any(getattr(owner, name) is function for function in self._wrapped[target]):
+                for hook in self._hooks[target]:
+                    replace(owner, name, hook.make)
+                self._wrapped[target].append(getattr(owner, name))
+            if target.is_first_enough:
+                return
+
+    def has(self, target: Target) -> bool:
+        return bool(self._wrapped.get(target))
+
+    def missing(self, release: Release) -> List[Target]:
+        """Those that this release should have brought by now. Not to be asked in the middle of an import."""
+        expected = (one for one in self._hooks if one.since <= release < one.until and one.package in sys.modules)
+        return [target for target in expected if not self.has(target)]
 
 
-def _replace(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
-    original = getattr(owner, name)
-    replacement = functools.wraps(original)(make(original))
-    is_static = isinstance(inspect.getattr_static(owner, name, None), staticmethod)
-    setattr(owner, name, staticmethod(replacement) if is_static else replacement)
-
-
-def wrap(owner: Any, name: str, function: Around) -> None:
-    """Makes `owner.name(...)` call `function(original, ...)`."""
-    _replace(owner, name, _passing_on(function))
-
-
-def around(places: Sequence[str], function: Around) -> None:
-    """Wraps each "module:Class.function" that this TensorFlow has."""
-    instead(places, _passing_on(function))
-
-
-def instead(places: Sequence[str], make: Callable[[Any], Any]) -> None:
-    """As `around`, with `make(original)` as the new function. That saves a call, and a frame, at every step."""
-    seen: List[Tuple[Any, str]] = []
-
-    def found(place: str, module: Any) -> None:
-        *owners, name = place.partition(":")[2].split(".")
-        owner = functools.reduce(lambda outer, inner: getattr(outer, inner, None), owners, module)
-        function = None if owner is None else getattr(owner, name, None)
-        # Some modules only pass on what another defines.
-        if function is not None and not any(getattr(other, key) is function for other, key in seen):
-            _replace(owner, name, make)
-            seen.append((owner, name))
-            _hooked.add(place)
-
-    for place in places:
-        when_imported(place.partition(":")[0], functools.partial(found, place))
-
-
-def is_hooked(places: Sequence[str]) -> bool:
-    return not _hooked.isdisjoint(places)
-
-
-class Arguments:
-    """The arguments of one call, by name, however they were passed."""
-
-    def __init__(self, function: Any, args: Sequence[Any], kwargs: Dict[str, Any]) -> None:
-        self._function, self._args, self._kwargs = function, list(args), dict(kwargs)
-        self._names = _parameter_names(function)
-
-    def _position(self, name: str) -> Optional[int]:
-        return self._names.index(name) if name in self._names[: len(self._args)] else None
-
-    def get(self, name: str, default: Any = None) -> Any:
-        position = self._position(name)
-        return self._kwargs.get(name, default) if position is None else self._args[position]
-
-    def set(self, name: str, value: Any) -> None:
-        position = self._position(name)
-        if position is None:
-            self._kwargs[name] = value
-        else:
-            self._args[position] = value
-
-    def call(self) -> Any:
-        return self._function(*self._args, **self._kwargs)
-
-
-@functools.lru_cache(maxsize=None)
-def _parameter_names(function: Any) -> List[str]:
-    try:
-        return list(inspect.signature(function).parameters)
-    except (TypeError, ValueError):
-        return []
+def replace(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
+    declared = inspect.getattr_static(owner, name, None)
+    original = declared.fget if isinstance(declared, property) else getattr(owner, name)
+    replacement: Any = functools.wraps(original)(make(original))  # type: ignore[arg-type]
+    if isinstance(declared, (staticmethod, property)):
+        replacement = type(declared)(replacement)
+    setattr(owner, name, replacement)

@@ -80,7 +80,8 @@ def _sites(sites: Sequence[Mapping[str, Any]], count: int) -> Exhibit:
             f"{place(site)}, in {site['function']}: {plural(site['ops'], 'op')}{size}",
             f"  {site['source'] or ''}",
         ]
-    lines += [f"and {plural(count - len(sites), 'more line')}"] * (count > len(sites))
+    if count > len(sites):
+        lines.append(f"and {plural(count - len(sites), 'more line')}")
     for caller in sites[0].get("callers", ())[:_CALLERS]:
         lines += [f"called from {place(caller)}, in {caller['function']}", f"  {caller['source'] or ''}"]
     return Exhibit("Lines", "", code=[line for line in lines if line.strip()])

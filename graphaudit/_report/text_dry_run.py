@@ -13,11 +13,7 @@ def lines(result: DryRunResult) -> Iterator[str]:
     yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
     if result.verdict == "finished":
         yield ""
-        yield (
-            click.style("finished", fg="green", bold=True)
-            + "  "
-            + result.summary.replace(" finished:", " returned after")
-        )
+        yield (click.style("finished", fg="green", bold=True) + "  " + result.summary)
     yield from finding_lines(finding for finding in result.findings if finding.code == result.verdict)
     if result.metrics and result.verdict == "finished":
         values = ", ".join(
@@ -29,9 +25,9 @@ def lines(result: DryRunResult) -> Iterator[str]:
         yield ""
         rows = [
             [
-                "  " * (stage.depth - 1) + "`- " * bool(stage.depth) + stage.label,
+                "  " * (stage.depth - 1) + f"`- {stage.label}" if stage.depth else stage.label,
                 place(to_plain(stage.location)),
-                "<== here" * stage.is_culprit,
+                "<== here" if stage.is_culprit else "",
             ]
             for stage in result.pipeline
         ]

@@ -41,5 +41,6 @@ def finding_lines(
             yield from _labelled("In", paragraph(finding.evidence["path"], _INDENT))
         for exhibit in exhibits(finding) if with_evidence else ():
             lines = paragraph(exhibit.text, _INDENT) + [" " * _INDENT + printable(line) for line in exhibit.code]
-            yield from _labelled(exhibit.label, lines + table(exhibit.rows, exhibit.align, _INDENT + 2 * bool(lines)))
+            rows = table(exhibit.rows, exhibit.align, _INDENT + 2 if lines else _INDENT)
+            yield from _labelled(exhibit.label, lines + rows)
         yield from fix_lines(finding.fix)

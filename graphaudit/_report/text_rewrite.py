@@ -8,11 +8,14 @@ from graphaudit._report.layout import heading, paragraph, some, table
 from graphaudit._report.text_findings import finding_lines
 
 
+def _state(result: RewriteResult) -> str:
+    if result.written:
+        return ""
+    return "not written" if result.verification == "different" else "a plan; nothing was written"
+
+
 def lines(result: RewriteResult) -> Iterator[str]:
-    state = (
-        "" if result.written else "not written" if result.verification == "different" else "a plan; nothing was written"
-    )
-    yield heading(f"{result.src} -> {result.dst}", state)
+    yield heading(f"{result.src} -> {result.dst}", _state(result))
     ratio = result.bytes_before / max(1, result.bytes_after)
     smaller = f", {ratio:.1f} times smaller" if ratio >= 1.05 else ""
     sizes = f"{format_bytes(result.bytes_before)} to {format_bytes(result.bytes_after)}{smaller}"

@@ -24,9 +24,8 @@ def summary(result: TraceResult) -> str:
         parts.append("That is too few steps to judge memory.")
     else:
         is_told = result.sites or result.retraces or any(one.code == "memory-growth" for one in result.findings)
-        doubt = ", too briefly or unevenly to be called a leak" * (
-            result.resident_bytes_per_step >= KIB and not is_told
-        )
+        is_doubtful = result.resident_bytes_per_step >= KIB and not is_told
+        doubt = ", too briefly or unevenly to be called a leak" if is_doubtful else ""
         parts.append(f"After warm-up, memory changes by {format_bytes(result.resident_bytes_per_step)} a step{doubt}.")
     if result.not_watched:
         parts.append(f"Not watched, since this TensorFlow has no hook for them: {', '.join(result.not_watched)}.")

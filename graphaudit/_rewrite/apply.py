@@ -3,13 +3,14 @@
 from collections.abc import Sequence, Set
 from typing import Any
 
+from graphaudit._analysis.graph.calls import callees_of_message
 from graphaudit._formats.graph.editable import all_nodes
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.graph import Tensor, producer
 from graphaudit._rewrite.editor import Editor, dtype_attr, replace_op, shape_attr
-from graphaudit._rewrite.plan import DROPPED, FED, VARIABLE, Decision
+from graphaudit._rewrite.plan import Decision
 from graphaudit._rewrite.savers import Saver
-from graphaudit._rewrite.topology import Topology, functions_named_by
+from graphaudit._rewrite.topology import Topology
 from graphaudit._rewrite.variables import LiftedVariable, add_saver, extend_saver
 
 _STATEFUL_TWINS = {
@@ -33,12 +34,12 @@ class Edit:
     def apply(self, decisions: Sequence[Decision], savers: Sequence[Saver], path: str) -> None:
         topology = self._topology
         init_ops, has_variables = topology.global_init_ops(), bool(topology.initializers)
-        lifted = [decision for decision in decisions if decision.fate == VARIABLE]
+        lifted = [decision for decision in decisions if decision.fate == "variable"]
         in_functions = {decision.value.tensor for decision in lifted if decision.function}
         for decision in decisions:
-            if decision.fate == DROPPED:
+            if decision.fate == "dropped":
                 self._drop(decision)
-            elif decision.fate == FED:
+            elif decision.fate == "fed":
                 self._feed(decision)
         for decision in lifted:
             tensor = decision.value.tensor
@@ -49,13 +50,7 @@ class Edit:
             self._lift(decision, self.variables[tensor])
         self._mark_stateful({decision.function for decision in lifted if decision.function})
         variables = list(self.variables.values())
-        initializers = [
-            "^"
-            + variable.declare(
-                topology.meta, self._placeholder(variable.value, variable.name) if self._to_placeholder else None
-            )
-            for variable in variables
-        ]
+        initializers = [f"^{self._declare(variable)}" for variable in variables]
         for name in init_ops if self._to_placeholder else ():
             topology.nodes[name].input.extend(initializers)
         for saver in savers if variables else ():
@@ -63,6 +58,10 @@ class Edit:
         if variables and not has_variables and not topology.meta.HasField("saver_def"):
             add_saver(topology.meta, self._editor, variables)
             self._editor.add("init", "NoOp", initializers)
+
+    def _declare(self, variable: LiftedVariable) -> str:
+        placeholder = self._placeholder(variable.value, variable.name) if self._to_placeholder else None
+        return variable.declare(self._topology.meta, placeholder)
 
     def _drop(self, decision: Decision) -> None:
         """Not zeros: after a fresh start the variable must be unset, and not silently wrong."""
@@ -104,7 +103,8 @@ class Edit:
             inputs = self._topology.nodes[name].input
             for position, source in enumerate(inputs):
                 if producer(source) == node.name:
-                    inputs[position] = "^" * source.startswith("^") + self._placeholder(variable.value, variable.name)
+                    placeholder = self._placeholder(variable.value, variable.name)
+                    inputs[position] = f"^{placeholder}" if source.startswith("^") else placeholder
 
     def _enter_loops(self, variable: LiftedVariable, enters: Sequence[str]) -> str:
         read = variable.read
@@ -127,15 +127,10 @@ class Edit:
         functions, graph = self._topology.functions, self._topology.meta.graph_def
         if not stateful:
             return
-        calls = {
-            name: {callee for node in body.node_def for callee in functions_named_by(node)}
-            for name, body in functions.items()
-        }
-        while callers := {name for name, callees in calls.items() if callees & stateful} - stateful:
-            stateful |= callers
+        stateful = set(self._topology.calls.with_callers(stateful))
         for name in stateful:
             functions[name].signature.is_stateful = True
-        self.changed += [node.name for node in graph.node if functions_named_by(node) & stateful]
+        self.changed += [node.name for node in graph.node if stateful.intersection(callees_of_message(node))]
         for node in all_nodes(graph):
-            if node.op in _STATEFUL_TWINS and functions_named_by(node) & stateful:
+            if node.op in _STATEFUL_TWINS and stateful.intersection(callees_of_message(node)):
                 node.op = _STATEFUL_TWINS[node.op]

@@ -13,10 +13,9 @@ from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.describe import RAW_CONTENT, WHOLE_TENSOR, describe, note
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.errors import FileError, GraphAuditError
+from graphaudit._probe import marks
 from graphaudit._rewrite.convert import Converted, convert
 from graphaudit._rewrite.plan import Options
-
-_SPOOLED = "_graphaudit_spooled"
 
 
 def _read(order: dict[str, Any]) -> Any:
@@ -24,9 +23,9 @@ def _read(order: dict[str, Any]) -> Any:
     with open(order["graph"], "rb") as file:
         meta = parse("MetaGraphDef", file.read())
     for node in all_nodes(meta.graph_def):
-        if _SPOOLED in node.attr:
-            key, offset, length = json.loads(node.attr[_SPOOLED].s)
-            del node.attr[_SPOOLED]
+        if marks.SPOOLED in node.attr:
+            key, offset, length = json.loads(node.attr[marks.SPOOLED].s)
+            del node.attr[marks.SPOOLED]
             tensor = node.attr["value"].tensor
             encoding = WHOLE_TENSOR if describe(tensor).dtype == "string" else RAW_CONTENT
             tensor.MergeFromString(note(bytes.fromhex(key), length, offset, length, encoding))

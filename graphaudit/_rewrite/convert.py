@@ -1,41 +1,45 @@
 """Turns one saved graph into its small form, in memory."""
 
-from collections.abc import Set
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from graphaudit._analysis.graph import constants, ops
+from graphaudit._analysis.graph import ops
+from graphaudit._analysis.graph.constants import Role
 from graphaudit._formats.graph import editable
 from graphaudit._formats.protobuf.schema import message_class
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.errors import DamagedFileError, FileError
 from graphaudit._model.graph import Tensor
-from graphaudit._model.rewriting import ConstantAction
+from graphaudit._model.rewriting import Action, ConstantAction
 from graphaudit._model.units import GRAPH_LIMIT, format_bytes
 from graphaudit._rewrite.apply import Edit
-from graphaudit._rewrite.plan import DROPPED, FED, LEFT, VARIABLE, Decision, Options, Planner
+from graphaudit._rewrite.plan import Decision, Options, Planner
 from graphaudit._rewrite.topology import Topology
 
-_LATE_INITIALIZERS = {
-    constants.DATASET: "; initialise its iterator after restoring",
-    constants.LOOKUP_TABLE: "; initialise its table after restoring",
-    constants.INITIAL_VALUE: "; run the op that assigns it after restoring",
+_LATE_INITIALIZERS: dict[Role, str] = {
+    "dataset": "; initialise its iterator after restoring",
+    "lookup table": "; initialise its table after restoring",
+    "initial value": "; run the op that assigns it after restoring",
 }
 
+Roles = Mapping[tuple[str | None, str], Role]  # by function and name
 
-class Converted(NamedTuple):
-    graph: bytes
-    variables: dict[str, Value]  # to be added to the checkpoint
-    feeds: dict[str, Value]  # to be written to constants.npz
-    copies: dict[Tensor, list[Value]]  # every constant that one stored value now stands for
-    actions: list[ConstantAction]
-    changed: list[str]
-    unset: list[str]  # constants that no longer have a value
+
+@dataclass
+class Converted:
+    graph: bytes = b""
+    variables: dict[str, Value] = field(default_factory=dict)  # to be added to the checkpoint
+    feeds: dict[str, Value] = field(default_factory=dict)  # to be written to constants.npz
+    copies: dict[Tensor, list[Value]] = field(default_factory=dict)  # the constants that one stored value stands for
+    actions: list[ConstantAction] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    unset: list[str] = field(default_factory=list)  # constants that no longer have a value
+    left_in_functions: dict[tuple[str | None, str], int] = field(default_factory=dict)  # the bytes of each
     needs_weights: bool = False  # the original graph has variables
 
 
-def convert(
-    message: Any, path: str, options: Options, saved_names: Set[str], roles: dict[tuple[str | None, str], str]
-) -> Converted:
+def convert(message: Any, path: str, options: Options, saved_names: Set[str], roles: Roles) -> Converted:
     """`path` is the file that holds the message's large values."""
     if message.DESCRIPTOR.name == "GraphDef":
         if any(node.op in ops.VARIABLES for node in message.node):
@@ -45,7 +49,7 @@ def convert(
                 "Give the .meta of a save, which comes with their values.",
             )
         message = message_class("MetaGraphDef")(graph_def=message)
-    result = Converted(b"", {}, {}, {}, [], [], [])
+    result = Converted()
     needs_weights = any(
         node.op in ops.VARIABLES for meta in editable.meta_graphs(message) for node in meta.graph_def.node
     )
@@ -67,7 +71,7 @@ def convert(
         raise FileError(path, f"the graph would still take {format_bytes(size)}, too much to load", advice)
     for tensor in remaining:
         editable.fill(tensor, path)
-    return result._replace(graph=message.SerializeToString(deterministic=True), needs_weights=needs_weights)
+    return replace(result, graph=message.SerializeToString(deterministic=True), needs_weights=needs_weights)
 
 
 def _convert_graph(
@@ -75,12 +79,12 @@ def _convert_graph(
     path: str,
     options: Options,
     saved_names: Set[str],
-    roles: dict[tuple[str | None, str], str],
+    roles: Roles,
     result: Converted,
 ) -> None:
     planner = Planner(topology, path, options, saved_names)
     decisions = list(planner.decide())
-    if planner.has_foreign_saver and any(decision.fate != LEFT for decision in decisions):
+    if planner.has_foreign_saver and any(decision.fate in ("variable", "fed", "dropped") for decision in decisions):
         raise FileError(
             path,
             "its Saver is of a kind that cannot be extended",
@@ -94,24 +98,39 @@ def _convert_graph(
     first: dict[tuple[str, Tensor], str] = {}
     for decision in decisions:
         name, tensor = decision.node.name, decision.value.tensor
-        role = roles.get((decision.function, name), constants.OPERAND)
+        role = roles.get((decision.function, name), "operand")
         action, reason = _outcome(decision, edit, first.get((decision.fate, tensor)))
         first.setdefault((decision.fate, tensor), name)
-        if decision.fate in (VARIABLE, FED):
+        if decision.fate in ("variable", "fed"):
             result.copies.setdefault(tensor, []).append(decision.value)
-        if decision.fate in (DROPPED, FED):
+        if decision.fate in ("dropped", "fed"):
             result.unset.append(name)
-        if decision.fate == VARIABLE and action == "lifted" and not decision.function and not decision.initializing:
+        if decision.fate == "left in function":
+            result.left_in_functions[decision.function, name] = tensor.stored_bytes
+        if decision.fate == "variable" and action == "lifted" and not decision.function and not decision.initializing:
             reason += _LATE_INITIALIZERS.get(role, "")
-        result.actions.append(ConstantAction(name, action, reason, *tensor[:3], role, decision.function))
+        result.actions.append(
+            ConstantAction(
+                name=name,
+                action=action,
+                reason=reason,
+                dtype=tensor.dtype,
+                shape=tensor.shape,
+                stored_bytes=tensor.stored_bytes,
+                role=role,
+                function=decision.function,
+            )
+        )
 
 
-def _outcome(decision: Decision, edit: Edit, twin: str | None) -> tuple[str, str]:
+def _outcome(decision: Decision, edit: Edit, twin: str | None) -> tuple[Action, str]:
     tensor = decision.value.tensor
-    if decision.fate in (LEFT, DROPPED):
-        return decision.fate, decision.reason
+    if decision.fate in ("left", "left in function"):
+        return "left", decision.reason
+    if decision.fate == "dropped":
+        return "dropped", decision.reason
     if twin is not None:
         return "merged", f"it has the same bytes as {twin}"
-    if decision.fate == FED:
+    if decision.fate == "fed":
         return "lifted", f"it is fed as {edit.placeholders[tensor]}:0 when variables are initialised"
     return "lifted", f"it is now the variable {edit.variables[tensor].name}"

@@ -1,68 +1,109 @@
 """What a user should know after a rewrite."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from graphaudit._analysis.causes import fixes
-from graphaudit._analysis.graph import constants
-from graphaudit._analysis.saves.file_checks import damaged
+from graphaudit._analysis.graph.large_constants import fix_for_roles
+from graphaudit._model.codes import Code, Keys
 from graphaudit._model.result import Finding
-from graphaudit._model.rewriting import ConstantAction
-from graphaudit._model.units import format_bytes, plural
+from graphaudit._model.rewriting import ConstantAction, Verification
+from graphaudit._model.units import first_few, format_bytes, plural
 from graphaudit._rewrite.job import Job
-from graphaudit._rewrite.plan import IN_FUNCTION
 from graphaudit._rewrite.sources import Selection
+
+CONSTANTS_IN_FUNCTIONS = Code(
+    name="constants-in-functions",
+    topic="rewrite",
+    severity="info",
+    manual="Large constants were left inside functions.",
+    evidence=[Keys("count bytes")],
+    fix="Add --include-functions. The result can then no longer be frozen.",
+)
+SOURCE_UNCHANGED = Code(
+    name="source-unchanged",
+    topic="rewrite",
+    severity="info",
+    manual="The script that built the graph will embed the constants again.",
+    evidence=[Keys("roles")],
+    fix="Change the script. The report has the code for each constant's role.",
+)
+SAVE_SKIPPED = Code(
+    name="save-skipped",
+    topic="rewrite",
+    severity="warning",
+    manual="One save of a folder could not be rewritten; the others were.",
+    evidence=[Keys("reason")],
+    fix="The report gives the next step for that save.",
+)
+NOT_COPIED = Code(
+    name="not-copied",
+    topic="rewrite",
+    severity="info",
+    manual="What in the folder is not a save.",
+    evidence=[Keys("names")],
+    fix="Copy whatever you need of that.",
+)
+VERIFICATION_FAILED = Code(
+    name="verification-failed",
+    topic="rewrite",
+    severity="error",
+    manual="The rewritten model differs from the original.",
+    evidence=[Keys("")],
+    fix="Nothing was written, and the original is untouched. Try the other --to, or a larger --min-size.",
+)
+UNVERIFIED = Code(
+    name="unverified",
+    topic="rewrite",
+    severity="warning",
+    manual="The two models could not be run and compared.",
+    evidence=[Keys("")],
+    fix="Keep the original until you have compared the two. --python names the TensorFlow that wrote it.",
+)
 
 
 def rewrite_findings(
-    actions: tuple[ConstantAction, ...], job: Job, selection: Selection, verification: str, detail: str
+    actions: Sequence[ConstantAction], job: Job, selection: Selection, verification: Verification, detail: str
 ) -> list[Finding]:
-    return [*_about_constants(actions), *_about_files(job, selection), *_about_verification(verification, detail)]
+    return [
+        *_about_functions(job),
+        *_about_source(actions),
+        *_about_files(job, selection),
+        *_about_verification(verification, detail),
+    ]
 
 
-def _about_constants(actions: tuple[ConstantAction, ...]) -> Iterator[Finding]:
-    if hidden := [action for action in actions if action.reason == IN_FUNCTION]:
-        size = sum(action.stored_bytes for action in hidden)
-        message = (
-            f"{plural(len(hidden), 'large constant is', 'large constants are')} inside functions. "
-            f"Moving them would save another {format_bytes(size)}."
+def _about_functions(job: Job) -> Iterator[Finding]:
+    if left := {place: size for done in job.done for place, size in done.converted.left_in_functions.items()}:
+        size = sum(left.values())
+        yield CONSTANTS_IN_FUNCTIONS.finding(
+            f"{plural(len(left), 'large constant is', 'large constants are')} inside functions. "
+            f"Moving them would save another {format_bytes(size)}.",
+            count=len(left),
+            bytes=size,
         )
-        fix = "Add --include-functions. The result can then no longer be frozen."
-        yield Finding("constants-in-functions", "info", message, fix, {"count": len(hidden), "bytes": size})
-    if roles := [
-        action.role
-        for action in sorted(actions, key=lambda action: -action.stored_bytes)
-        if action.role != constants.SAVER
-    ]:
-        message = (
-            "a rewrite repairs saved files only. A script that builds its graph, "
-            "as an Estimator does, will embed these "
-            "constants again. A step may also be slower, "
-            "since TensorFlow can no longer precompute what depends on them."
-        )
-        yield Finding(
-            "source-unchanged", "info", message, fixes.for_roles(roles), {"roles": list(dict.fromkeys(roles))}
+
+
+def _about_source(actions: Sequence[ConstantAction]) -> Iterator[Finding]:
+    largest_first = sorted(actions, key=lambda action: -action.stored_bytes)
+    if roles := list(dict.fromkeys(action.role for action in largest_first if action.role != "saver")):
+        yield SOURCE_UNCHANGED.finding(
+            "a rewrite repairs saved files only. A script that builds its graph, as an Estimator does, "
+            "will embed these constants again. A step may also be slower, "
+            "since TensorFlow can no longer precompute what depends on them.",
+            fix=fix_for_roles(roles),
+            roles=roles,
         )
 
 
 def _about_files(job: Job, selection: Selection) -> Iterator[Finding]:
     for error in job.errors:
-        yield replace(damaged(error), code="save-skipped")
+        message = f"{error.path}: {error.cause}."
+        yield SAVE_SKIPPED.finding(message, fix=error.advice, path=error.path, reason=error.cause)
     if names := selection.passed_over:
-        message = f"only saves are rewritten, which leaves out {', '.join(names[:4])}{' and more' * (len(names) > 4)}."
-        yield Finding("not-copied", "info", message, "Copy whatever you need of that.", {"names": names})
+        yield NOT_COPIED.finding(f"only saves are rewritten, which leaves out {first_few(names)}.", names=names)
 
 
-def _about_verification(verification: str, detail: str) -> Iterator[Finding]:
+def _about_verification(verification: Verification, detail: str) -> Iterator[Finding]:
     if verification == "different":
-        fix = "Nothing was written, and the original is untouched. Try the other --to, or a larger --min-size."
-        yield Finding("verification-failed", "error", detail, fix, {})
+        yield VERIFICATION_FAILED.finding(detail)
     elif verification == "unverifiable":
-        fix = "Keep the original until you have compared the two. --python names the TensorFlow that wrote it."
-        yield Finding(
-            "unverified",
-            "warning",
-            "the outputs of the rewritten model were not compared with the original's.",
-            fix,
-            {},
-        )
+        yield UNVERIFIED.finding("the outputs of the rewritten model were not compared with the original's.")

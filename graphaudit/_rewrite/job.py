@@ -7,14 +7,15 @@ from graphaudit._analysis.graph import constants
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
 from graphaudit._formats.checkpoint.write import Index
 from graphaudit._formats.files import storage
-from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.graph.editable import read_editable
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
+from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import FileError
 from graphaudit._model.graph import Graph, Tensor
 from graphaudit._model.progress import listener
-from graphaudit._rewrite.convert import Converted, convert
+from graphaudit._rewrite.convert import Converted, Roles, convert
 from graphaudit._rewrite.plan import Options
 from graphaudit._rewrite.sources import Selection
 from graphaudit._rewrite.writer import FEEDS_FILE, Writer
@@ -49,7 +50,7 @@ class Job:
                     self.errors.append(error)
                     continue
                 self._write(self.done[-1])
-                self.done[-1] = self.done[-1]._replace(converted=self.done[-1].converted._replace(graph=b""))
+                self.done[-1].converted.graph = b""
         if not any(done.save.graph for done in self.done):
             cause = "these weights have no .meta, so there is no graph to rewrite"
             raise (
@@ -82,11 +83,11 @@ class Job:
                     save.prefix, "it has no .meta, and only part of its weights", "Copy its other files here too."
                 )
             # These weights are restored with the graph of an earlier save.
-            return Done(save, Converted(b"", earlier, {}, {}, [], [], []), 0, index)
+            return Done(save, Converted(variables=earlier), 0, index)
         listener.get().expect(f"Reading {save.name}", save.graph_bytes)
         message, graph = read_editable(save.graph)
         saved_names = {key.decode(errors="replace") for key in index.entries} if index else set()
-        with parsing(save.graph):
+        with blaming(save.graph), collector_paused():
             converted = convert(message, save.graph, self._options, saved_names, _roles(graph, self._options.min_size))
         if index is None and converted.needs_weights and not self._options.to_placeholder:
             advice = "Copy its .index and .data files here too, or use --to placeholder."
@@ -133,7 +134,7 @@ class Job:
             yield done._replace(feeds_file=files.get(key))
 
 
-def _roles(graph: Graph, min_size: int) -> dict[tuple[str | None, str], str]:
+def _roles(graph: Graph, min_size: int) -> Roles:
     places = [place for group in constants.places_by_value(graph, min_size).values() for place in group]
     return {
         (place.function, constants.body(graph, place.function).names[place.position]): use.role

@@ -1,21 +1,17 @@
 """Decides what to do with each large constant of one graph."""
 
 from collections.abc import Iterator, Set
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from graphaudit._formats.tensors.npz import fits_in_array
 from graphaudit._formats.tensors.values import Value
+from graphaudit._model import versions
 from graphaudit._model.dtypes import element_count
 from graphaudit._rewrite.savers import find_savers
 from graphaudit._rewrite.topology import Topology
 
-# What becomes of a constant.
-VARIABLE, FED, DROPPED, LEFT = "variable", "fed", "dropped", "left"
-IN_FUNCTION = "it is inside a function; --include-functions moves it"
-_STORABLE = frozenset(
-    "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool string complex64 complex128 "  # noqa: SIM905
-    "qint8 quint8 qint32".split()
-)
+# What becomes of a constant. It is "left in function" only for want of --include-functions.
+Fate = Literal["variable", "fed", "dropped", "left", "left in function"]
 # Two numbers for each of the most dimensions that a tensor can have.
 _LONGEST_SHAPE = 512
 _LONG_SHAPE_ARGUMENTS = {("SplitV", 1)}
@@ -32,9 +28,9 @@ class Decision(NamedTuple):
     function: str | None
     node: Any
     value: Value
-    fate: str
+    fate: Fate
     reason: str
-    # For DROPPED, the initializers that go with it. For VARIABLE, the readers that are fed instead.
+    # If it is dropped, the initializers that go with it. If it becomes a variable, the readers that are fed instead.
     initializing: tuple[str, ...] = ()
 
 
@@ -77,18 +73,18 @@ class Planner:
     def _may_be_large(self, tensor: Any) -> bool:
         return bool(tensor.HasField("left_in_file") or tensor.ByteSize() >= self._options.min_size)
 
-    def _fate(self, function: str | None, name: str, value: Value) -> tuple[str, str, tuple[str, ...]]:
+    def _fate(self, function: str | None, name: str, value: Value) -> tuple[Fate, str, tuple[str, ...]]:
         if function is None and name in self._for_savers:
-            return LEFT, "a Saver needs it before any variable is restored", ()
+            return "left", "a Saver needs it before any variable is restored", ()
         if obstacle := self._obstacle(function, name, value):
-            return LEFT, obstacle, ()
+            return "left", obstacle, ()
         if function is None and name in self._for_init:
             return self._fate_when_fed(name) if self._options.to_placeholder else self._fate_of_initial_value(name)
         if function in self._early_functions:
-            return LEFT, "its function runs while variables are initialised or restored", ()
+            return "left", "its function runs while variables are initialised or restored", ()
         if function is not None and not self._options.include_functions:
-            return LEFT, IN_FUNCTION, ()
-        return VARIABLE, "", ()
+            return "left in function", "it is inside a function; --include-functions moves it", ()
+        return "variable", "", ()
 
     def _obstacle(self, function: str | None, name: str, value: Value) -> str | None:
         tensor = value.tensor
@@ -116,7 +112,7 @@ class Planner:
         )
         return any((topology.ops[reader], position) in _LONG_SHAPE_ARGUMENTS for reader, position in reads)
 
-    def _fate_of_initial_value(self, name: str) -> tuple[str, str, tuple[str, ...]]:
+    def _fate_of_initial_value(self, name: str) -> tuple[Fate, str, tuple[str, ...]]:
         topology, assigns, chain = self._topology, [], [name]
         advice = "; --to placeholder moves it"
         for link in chain:
@@ -126,31 +122,31 @@ class Planner:
                 elif topology.ops[reader] in ("Identity", "Cast", "Reshape") and reader not in self._for_running:
                     chain.append(reader)
                 else:
-                    return LEFT, "it is an initial value that other ops use too" + advice, ()
+                    return "left", "it is an initial value that other ops use too" + advice, ()
         for assign in assigns:
             variable = topology.initializers[assign]
             if variable not in self._saved:
-                return LEFT, f"it is the initial value of {variable}, which is not saved" + advice, ()
+                return "left", f"it is the initial value of {variable}, which is not saved" + advice, ()
             if variable in self._for_init_values or any(
                 topology.ops[reader] != "NoOp" for reader in topology.readers[assign]
             ):
-                return LEFT, f"other variables are initialised from {variable}" + advice, ()
+                return "left", f"other variables are initialised from {variable}" + advice, ()
         variables = ", ".join(topology.initializers[assign] for assign in assigns)
-        return DROPPED, f"it is only the initial value of {variables}, which the checkpoint holds", tuple(assigns)
+        return "dropped", f"it is only the initial value of {variables}, which the checkpoint holds", tuple(assigns)
 
-    def _fate_when_fed(self, name: str) -> tuple[str, str, tuple[str, ...]]:
+    def _fate_when_fed(self, name: str) -> tuple[Fate, str, tuple[str, ...]]:
         topology = self._topology
         early = tuple(reader for reader in topology.readers[name] if reader in self._for_init)
         if topology.frames.get(name):
-            return LEFT, "it is used in a while loop while variables are initialised", ()
+            return "left", "it is used in a while loop while variables are initialised", ()
         if name not in self._for_running:
-            return FED, "", ()
+            return "fed", "", ()
         if topology.sources[name] or any(reader in self._for_running for reader in early):
-            return LEFT, "what is computed from it is needed both to initialise variables and to run", ()
-        return VARIABLE, "", early
+            return "left", "what is computed from it is needed both to initialise variables and to run", ()
+        return "variable", "", early
 
 
 def fewest_elements(tensorflow_version: str) -> dict[str, int]:
     """For each dtype that a variable can hold, the size from which a constant can be no shape, axis or count."""
-    storable = _STORABLE | {"uint32", "uint64"} if tensorflow_version.startswith("2") else _STORABLE
+    storable = versions.variable_dtypes(tensorflow_version)
     return dict.fromkeys(storable, 2) | {"string": 0, "int32": _LONGEST_SHAPE + 1, "int64": _LONGEST_SHAPE + 1}

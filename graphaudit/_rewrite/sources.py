@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from graphaudit._analysis.saves.order import families, latest
-from graphaudit._formats import discovery
 from graphaudit._formats.files import storage
 from graphaudit._formats.graph.read import is_graph
+from graphaudit._formats.meaning import one_meaning
 from graphaudit._model.checkpoint import ModelFolder, Save
 from graphaudit._model.errors import FileError
 
@@ -18,9 +18,7 @@ class Selection(NamedTuple):
 
 
 def select(path: str) -> Selection:
-    if storage.is_folder(path):
-        return _from_folder(discovery.read_folder(path))
-    folder, save = discovery.locate(path)
+    folder, save = one_meaning(path)
     if save is None:
         return _from_folder(folder)
     if save.kind == "events":
@@ -32,15 +30,9 @@ def _from_folder(folder: ModelFolder) -> Selection:
     path = folder.path or "."
     saves = [save for save in latest(folder) if save.kind != "events" and (save.kind != "graph" or is_graph(save.path))]
     if not saves:
-        below = [
-            found.path for found in discovery.walk_tree(path) if isinstance(found, ModelFolder) and found.path != path
-        ]
-        advice = (
-            f"Choose a folder below it, such as {below[0]}."
-            if below
-            else "Give the folder that holds the .meta or .pb files."
+        raise FileError(
+            path, "no save is directly in this folder", "Give the folder that holds the .meta or .pb files."
         )
-        raise FileError(path, "no save is directly in this folder", advice)
     kind = next(kind for kind in ("saved_model", "checkpoint", "graph") if any(save.kind == kind for save in saves))
     chosen = [save for save in saves if save.kind == kind]
     if kind == "graph" and len(chosen) > 1:

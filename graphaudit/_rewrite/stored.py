@@ -40,5 +40,5 @@ def _checkpoint_differences(prefix: str, done: Done, old: Index) -> Iterator[str
     for name, value in done.converted.variables.items():
         entry = parse("BundleEntryProto", new.entries.get(name.encode(), b""))
         stored = _blocks(shard_path(prefix, entry.shard_id, new.shards), entry.offset, entry.size)
-        if not same_bytes(stored, (piece for piece, _ in stored_form(value))):
+        if not same_bytes(stored, (block for block, _ in stored_form(value))):
             yield f"{name} in {done.save.name} differs from the original constant"

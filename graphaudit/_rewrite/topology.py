@@ -3,19 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
+from graphaudit._analysis.graph.calls import CallGraph, callees_of_message
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._model.graph import producer
 
 _ENTERS, _EXITS = ("Enter", "RefEnter"), ("Exit", "RefExit")
-
-
-def functions_named_by(node: Any) -> set[str]:
-    names = {node.op}
-    for value in node.attr.values():
-        names.update(function.name for function in (value.func, *value.list.func))
-    return names
 
 
 class Topology:
@@ -73,14 +68,15 @@ class Topology:
                     pending.append(source)
         return found
 
+    @cached_property
+    def calls(self) -> CallGraph:
+        bodies = {name: function.node_def for name, function in self.functions.items()}
+        return CallGraph({name: chain.from_iterable(map(callees_of_message, bodies[name])) for name in bodies})
+
     def functions_called(self, names: Iterable[str]) -> set[str]:
-        found: set[str] = set()
-        pending = [self.nodes[name] for name in names] if self.functions else []
-        while pending:
-            for function in (functions_named_by(pending.pop()) & self.functions.keys()) - found:
-                found.add(function)
-                pending += self.functions[function].node_def
-        return found
+        if not self.functions:
+            return set()
+        return set(self.calls.with_callees(callee for name in names for callee in callees_of_message(self.nodes[name])))
 
     @cached_property
     def frames(self) -> dict[str, tuple[str, ...]]:
@@ -91,7 +87,10 @@ class Topology:
             source = pending.pop()
             for name in self.readers[source]:
                 if name not in frames:
-                    outer, op = frames[source], self.ops[name]
-                    frames[name] = (*outer, name) if op in _ENTERS else outer[:-1] if op in _EXITS else outer
+                    frames[name] = frames[source]
+                    if self.ops[name] in _ENTERS:
+                        frames[name] += (name,)
+                    elif self.ops[name] in _EXITS:
+                        frames[name] = frames[name][:-1]
                     pending.append(name)
         return frames

@@ -1,26 +1,29 @@
 """Proves that a rewritten model computes what the original does, or says why it cannot."""
 
 import os
+import signal
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphaudit._live.child import Child, describe_exit
+from graphaudit._live.child import Child
+from graphaudit._live.decoding import Exited, describe_exit
 from graphaudit._live.interpreter import NoTensorFlowError, find_interpreter
 from graphaudit._model.errors import FileError
 from graphaudit._model.progress import listener
+from graphaudit._model.rewriting import Verification
 from graphaudit._model.units import GRAPH_LIMIT, plural
+from graphaudit._probe import events
 from graphaudit._rewrite.job import Done
 from graphaudit._rewrite.stored import stored_differences
 from graphaudit._rewrite.writer import output_paths
 
-IDENTICAL, DIFFERENT, UNVERIFIABLE = "identical", "different", "unverifiable"
 # Loading a large original takes TensorFlow long, and the saves of one run are much alike.
 _GRAPHS_RUN = 3
 
 
 class Verdict(NamedTuple):
-    verification: str
+    verification: Verification
     detail: str
     brief: str = ""  # what to say when it follows a verdict like itself
 
@@ -33,7 +36,7 @@ def verify(folder: str, saves: Sequence[Done], python: str | None, timeout: floa
     except (FileError, zipfile.BadZipFile) as error:
         difference = f"it cannot be read back ({error})"
     if difference:
-        return Verdict(DIFFERENT, f"The rewrite is wrong: {difference}.")
+        return Verdict("different", f"The rewrite is wrong: {difference}.")
     count = sum(
         len(done.converted.variables) + len(done.converted.feeds) + len(done.weights.entries if done.weights else ())
         for done in saves
@@ -42,17 +45,18 @@ def verify(folder: str, saves: Sequence[Done], python: str | None, timeout: floa
     try:
         interpreter = find_interpreter(python)
     except NoTensorFlowError as error:
-        return Verdict(UNVERIFIABLE, f"{stored} The models were not run. {error}")
+        return Verdict("unverifiable", f"{stored} The models were not run. {error}")
     verdicts = [_run_both(interpreter, _request(folder, done), done.save.name, timeout) for done in _distinct(saves)]
     worst = next(
-        (verdict for kind in (DIFFERENT, UNVERIFIABLE) for verdict in verdicts if verdict.verification == kind), None
+        (verdict for kind in ("different", "unverifiable") for verdict in verdicts if verdict.verification == kind),
+        None,
     )
-    if worst and worst.verification == DIFFERENT:
+    if worst and worst.verification == "different":
         return worst
     details = " ".join(
         verdict.brief if position and not worst else verdict.detail for position, verdict in enumerate(verdicts)
     )
-    return Verdict(worst.verification if worst else IDENTICAL, f"{stored} {details}")
+    return Verdict(worst.verification if worst else "identical", f"{stored} {details}")
 
 
 def _distinct(saves: Sequence[Done]) -> list[Done]:
@@ -85,56 +89,50 @@ def _request(folder: str, done: Done) -> dict[str, Any]:
     }
 
 
-def _events(python: str, request: dict[str, Any], timeout: float) -> Iterator[dict[str, Any]]:
-    # On a GPU, sums are not added in a fixed order.
-    with Child(python, "verify", request, environment={"CUDA_VISIBLE_DEVICES": ""}) as child:
-        while event := child.next_event(timeout - child.age):
-            yield event
-            if event["type"] == "exit":
-                return
-        yield {"type": "timeout"}
-
-
 def _run_both(python: str, request: dict[str, Any], name: str, timeout: float) -> Verdict:
     listener.get().expect(f"Running both versions of {name}", None)
-    runs: dict[str, dict[str, Any]] = {}
+    runs: dict[events.Side, events.ModelRan] = {}
     version, side = "?", "original"
-    for event in _events(python, request, timeout):
-        if event["type"] == "tensorflow":
-            version = event["version"]
-        elif event["type"] == "starting":
-            side = event["side"]
-        elif event["type"] == "ran":
-            runs[side] = event
-        elif event["type"] == "timeout":
-            return Verdict(UNVERIFIABLE, f"Running {name} took more than {timeout:g} s; raise --timeout.")
-        elif event["type"] == "exit" and "rewritten" not in runs:
-            # Being killed, as for memory, says nothing about the rewrite.
-            is_crash = side == "rewritten" and not runs["original"]["error"] and event["code"] != -9
-            cause = f"TensorFlow {describe_exit(event['code'])} on the {side} {name}: {event['output']}"
-            return Verdict(DIFFERENT if is_crash else UNVERIFIABLE, cause)
-    return _judge(runs, f"In TensorFlow {version}, ", name)
+    # On a GPU, sums are not added in a fixed order.
+    with Child(python, "verify", request, environment={"CUDA_VISIBLE_DEVICES": ""}) as child:
+        while True:
+            match event := child.next_event(timeout - child.age):
+                case events.TensorFlowLoaded():
+                    version = event.version
+                case events.ModelStarted():
+                    side = event.side
+                case events.ModelRan():
+                    runs[event.side] = event
+                case None:
+                    return Verdict("unverifiable", f"Running {name} took more than {timeout:g} s; raise --timeout.")
+                case Exited() if "rewritten" in runs:
+                    return _judge(runs, f"In TensorFlow {version}, ", name)
+                case Exited():
+                    # Being killed, as for memory, says nothing about the rewrite.
+                    is_crash = side == "rewritten" and not runs["original"].error and event.code != -signal.SIGKILL
+                    cause = f"TensorFlow {describe_exit(event.code)} on the {side} {name}: {event.last_output}"
+                    return Verdict("different" if is_crash else "unverifiable", cause)
 
 
-def _judge(runs: dict[str, dict[str, Any]], lead: str, name: str) -> Verdict:
+def _judge(runs: Mapping[events.Side, events.ModelRan], lead: str, name: str) -> Verdict:
     original, rewritten = runs["original"], runs["rewritten"]
-    if original["error"]:
-        other = "nor does the rewritten one" if rewritten["error"] else "the rewritten one loads and restores"
-        return Verdict(UNVERIFIABLE, f"{lead}the original {name} does not load ({original['error']}); {other}.")
-    if rewritten["error"]:
-        return Verdict(DIFFERENT, f"{lead}the rewritten {name} does not load: {rewritten['error']}")
+    if original.error:
+        other = "nor does the rewritten one" if rewritten.error else "the rewritten one loads and restores"
+        return Verdict("unverifiable", f"{lead}the original {name} does not load ({original.error}); {other}.")
+    if rewritten.error:
+        return Verdict("different", f"{lead}the rewritten {name} does not load: {rewritten.error}")
     # The original is run again after a mismatch. What differs from itself proves nothing.
-    again = runs.get("again", original)["outputs"]
-    steady = {key: digest for key, digest in original["outputs"].items() if again.get(key) == digest}
+    again = runs.get("again", original).outputs
+    steady = {key: digest for key, digest in original.outputs.items() if again.get(key) == digest}
     for key, digest in steady.items():
-        if rewritten["outputs"].get(key) != digest:
-            how = f"fails ({rewritten['failures'][key]})" if key in rewritten["failures"] else "has another value"
-            return Verdict(DIFFERENT, f"{lead}{key.rpartition('@')[0]} of the rewritten {name} {how}.")
+        if rewritten.outputs.get(key) != digest:
+            how = f"fails ({rewritten.failures[key]})" if key in rewritten.failures else "has another value"
+            return Verdict("different", f"{lead}{key.rpartition('@')[0]} of the rewritten {name} {how}.")
     tensors = list(dict.fromkeys(key.rpartition("@")[0] for key in steady))
     if not tensors:
-        reason = next(iter(original["failures"].values()), "none is free of side effects and repeatable")
-        return Verdict(UNVERIFIABLE, f"{lead}both versions of {name} load, but no output could be computed: {reason}")
-    skipped = len({key.rpartition("@")[0] for key in (*original["outputs"], *original["failures"])}) - len(tensors)
+        reason = next(iter(original.failures.values()), "none is free of side effects and repeatable")
+        return Verdict("unverifiable", f"{lead}both versions of {name} load, but no output could be computed: {reason}")
+    skipped = len({key.rpartition("@")[0] for key in (*original.outputs, *original.failures)}) - len(tensors)
     note = f"; {skipped} more cannot be repeated on generated feeds" if skipped else ""
     outputs = f"{plural(len(tensors), 'output')} of {name}"
-    return Verdict(IDENTICAL, f"{lead}{outputs}, such as {tensors[0]}, agree bit for bit{note}.", f"So do {outputs}.")
+    return Verdict("identical", f"{lead}{outputs}, such as {tensors[0]}, agree bit for bit{note}.", f"So do {outputs}.")

@@ -1,13 +1,15 @@
 """Finds, in a single graph, the things that were built several times over."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from graphaudit._analysis.causes.classify import classify, is_initializer
+from graphaudit._analysis.causes.classify import classify
+from graphaudit._analysis.causes.kinds import CauseKind
+from graphaudit._analysis.causes.signs import is_initializer
 from graphaudit._analysis.graph import ops
-from graphaudit._analysis.graph.continuation import variable_shapes
+from graphaudit._analysis.graph.continuation import VariableType, variable_types
 from graphaudit._analysis.graph.names import IMPORTED, parent_scope, pattern, unnumbered
 from graphaudit._model.graph import Nodes, producer
 
@@ -23,16 +25,15 @@ _LEADS_TO_VARIABLE = ops.INITIAL_ASSIGNS | {"NoOp", "Identity", "ReadVariableOp"
 
 
 class Repeat(NamedTuple):
-    kind: str
+    kind: CauseKind
     what: str
     name: str
     copies: int
 
 
 def find_repeats(nodes: Nodes, *, with_computations: bool) -> list[Repeat]:
-    index_of = {name: index for index, name in enumerate(nodes.names)}
     inputs = list(nodes.inputs())
-    bookkeeping = list(_bookkeeping(nodes, inputs, index_of))
+    bookkeeping = list(_bookkeeping(nodes, inputs))
     rebuilt = [repeat for repeat in bookkeeping if repeat.kind == "model-rebuilt"]
     # A model that is built again brings its Saver and its initializer with it.
     found = [max(rebuilt, key=lambda repeat: repeat.copies)] if rebuilt else bookkeeping
@@ -42,23 +43,20 @@ def find_repeats(nodes: Nodes, *, with_computations: bool) -> list[Repeat]:
     if not with_computations:
         return found
     kinds = {repeat.kind for repeat in found}
-    return found + [repeat for repeat in _computations(nodes, inputs, index_of, read) if repeat.kind not in kinds]
+    return found + [repeat for repeat in _computations(nodes, inputs, read) if repeat.kind not in kinds]
 
 
-def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int]) -> Iterator[Repeat]:
+def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]]) -> Iterator[Repeat]:
     """Savers and initializers list every variable that existed when they were built."""
-    shapes = variable_shapes(nodes)
+    variables = variable_types(nodes)
 
     def variables_behind(index: int) -> frozenset[str]:
         found, frontier = set(), {index}
         for _ in range(4):
             names = {producer(name) for reader in frontier for name in inputs[reader]}
-            found |= names & shapes.keys()
-            frontier = {
-                index_of[name]
-                for name in names - found
-                if name in index_of and nodes.ops[index_of[name]] in _LEADS_TO_VARIABLE
-            }
+            found |= names & variables.keys()
+            sources = (nodes.positions[name] for name in names - found if name in nodes.positions)
+            frontier = {source for source in sources if nodes.ops[source] in _LEADS_TO_VARIABLE}
         return frozenset(found)
 
     savers: dict[str, frozenset[str]] = defaultdict(frozenset)
@@ -68,24 +66,33 @@ def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, 
             savers[parent_scope(nodes.names[index])] |= variables_behind(index)
         elif is_initializer(nodes, index):
             initializers[nodes.names[index]] = variables_behind(index)
-    for kind, what, covers in (("saver", "Savers", savers), ("initializer", "initializers", initializers)):
-        layers, seen = [], frozenset[str]()
-        for covered in covers.values():
-            if covered > seen:
-                layers.append(covered - seen)
-                seen = covered
-        alike = defaultdict(list)
-        for layer in layers:
-            alike[tuple(sorted(str(shapes[name]) for name in layer))].append(layer)
-        copies = max((group for group in alike.values() if any(shapes[name] for name in group[0])), key=len, default=[])
-        if len(copies) >= _MANY_MODELS:
-            names = sorted(name for layer in copies for name in layer)
-            example = pattern(name for name in names if unnumbered(name) == unnumbered(names[0]))
-            yield Repeat("model-rebuilt", "copies of the model's variables", example, len(copies))
-        most = Counter(name for covered in covers.values() for name in covered).most_common(1)
-        if most and most[0][1] >= _MANY_SAVERS:
-            name = pattern(name for name, covered in covers.items() if most[0][0] in covered)
-            yield Repeat(kind, f"{what} of the same variables", name, most[0][1])
+    yield from _model_copies(savers.values(), variables)
+    yield from _of_the_same_variables("saver", "Savers", savers)
+    yield from _model_copies(initializers.values(), variables)
+    yield from _of_the_same_variables("initializer", "initializers", initializers)
+
+
+def _model_copies(listings: Iterable[frozenset[str]], variables: Mapping[str, VariableType]) -> Iterator[Repeat]:
+    """Each listing has more variables than the last, and what it adds has the same shapes."""
+    additions_by_shapes, seen = defaultdict(list), frozenset[str]()
+    for listed in listings:
+        if listed > seen:
+            shapes = [variables[name].shape for name in listed - seen]
+            if any(shapes):
+                additions_by_shapes[tuple(sorted(map(str, shapes)))].append(listed - seen)
+            seen = listed
+    copies = max(additions_by_shapes.values(), key=len, default=[])
+    if len(copies) >= _MANY_MODELS:
+        names = sorted(chain.from_iterable(copies))
+        example = pattern(name for name in names if unnumbered(name) == unnumbered(names[0]))
+        yield Repeat("model-rebuilt", "copies of the model's variables", example, len(copies))
+
+
+def _of_the_same_variables(kind: CauseKind, what: str, listings: Mapping[str, frozenset[str]]) -> Iterator[Repeat]:
+    for variable, copies in Counter(chain.from_iterable(listings.values())).most_common(1):
+        if copies >= _MANY_SAVERS:
+            name = pattern(name for name, listed in listings.items() if variable in listed)
+            yield Repeat(kind, f"{what} of the same variables", name, copies)
 
 
 def _imports(nodes: Nodes) -> Iterator[Repeat]:
@@ -110,12 +117,11 @@ def _assigns(nodes: Nodes, inputs: list[Sequence[str]], read: set[str]) -> Itera
             yield Repeat("assign", "assign ops for one variable", variable, copies)
 
 
-def _number(
-    nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int], detail: Callable[[int], Hashable]
-) -> list[int]:
+def _number(nodes: Nodes, inputs: list[Sequence[str]], detail: Callable[[int], Hashable]) -> list[int]:
     """For each node, the first node that computes the same thing from the same sources."""
     first: dict[Hashable, int] = {}
     numbers: list[int] = []
+    positions = nodes.positions
     for index, op in enumerate(nodes.ops):
         if not inputs[index] and index not in nodes.constants:
             numbers.append(index)
@@ -123,16 +129,16 @@ def _number(
         sources: list[Hashable] = []
         for name in inputs[index]:
             node, _, port = name.partition(":")
-            source = index_of.get(node.lstrip("^"), index)
-            is_back_edge = nodes.ops[source] == "NextIteration"
-            sources.append(None if is_back_edge else (numbers[source], port) if source < index else name)
+            source = positions.get(node.lstrip("^"), index)
+            if nodes.ops[source] == "NextIteration":
+                sources.append(None)
+            else:
+                sources.append((numbers[source], port) if source < index else name)
         numbers.append(first.setdefault((op, nodes.constants.get(index), detail(index), *sources), index))
     return numbers
 
 
-def _computations(
-    nodes: Nodes, inputs: list[Sequence[str]], index_of: dict[str, int], read: set[str]
-) -> Iterator[Repeat]:
+def _computations(nodes: Nodes, inputs: list[Sequence[str]], read: set[str]) -> Iterator[Repeat]:
     """Results that nothing reads, computed again from the very same inputs."""
     ends = [
         index for index, name in enumerate(nodes.names)
@@ -152,14 +158,14 @@ def _computations(
         )
 
     # Attributes are slow to decode, so they only confirm what ops and wiring suggest.
-    if not copies_by(_number(nodes, inputs, index_of, lambda _: None)):
+    if not copies_by(_number(nodes, inputs, lambda _: None)):
         return
-    numbers = _number(nodes, inputs, index_of, attributes)
+    numbers = _number(nodes, inputs, attributes)
     kinds = set()
     for group in copies_by(numbers)[:_MANY_SMALL_COPIES]:
         own, seen = [group[-1]], {group[-1]}
         for index in own:
-            sources = {index_of.get(producer(name), index) for name in inputs[index]} - seen
+            sources = {nodes.positions.get(producer(name), index) for name in inputs[index]} - seen
             seen |= sources
             own += [source for source in sources if numbers[source] != source]
         if len(own) >= _SUBSTANTIAL or len(group) >= _MANY_SMALL_COPIES:

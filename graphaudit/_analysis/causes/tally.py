@@ -4,25 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 
 from graphaudit._analysis.causes.classify import classify
+from graphaudit._analysis.causes.kinds import KINDS, CauseKind
 from graphaudit._analysis.graph import constants
+from graphaudit._analysis.graph.calls import CallGraph, callees
 from graphaudit._analysis.graph.constants import Place
 from graphaudit._analysis.graph.names import function_family, unnumbered
 from graphaudit._analysis.graph.totals import ScopeTally
-from graphaudit._model.graph import Graph, Shape, Tensor, called_functions
+from graphaudit._model.graph import Graph, Shape, Tensor
 from graphaudit._model.reports import Cause, ConstantInfo
 from graphaudit._model.units import NOTABLE_CONSTANT, plural
 
-SUMMARIES = {
-    "constants": "Arrays are embedded as new constants again and again",
-    "saver": "A new Saver is built again and again",
-    "assign": "New assign ops are built again and again",
-    "summary": "New summary ops are built again and again",
-    "initializer": "A new initializer op is built again and again",
-    "model-rebuilt": "The model, or a part of it, is built again and again",
-    "dataset": "A dataset or an iterator is built again and again",
-    "import": "A graph is imported again and again",
-    "other": "Ops are created while training runs",
-}
 _LISTED = 5
 _NOISE_SHARE = 0.02
 
@@ -45,14 +36,14 @@ class CauseTally:
     """Adds up what each step of a series added, so that only one graph need be in memory."""
 
     def __init__(self) -> None:
-        self._kinds: dict[str, _Tally] = defaultdict(_Tally)
+        self._kinds: dict[CauseKind, _Tally] = defaultdict(_Tally)
         self.values: set[Tensor] = set()  # the listed constants, which need no finding of their own
 
     def add_nodes(self, graph: Graph, added: Sequence[int], old_functions: Set[str]) -> None:
         nodes = graph.nodes
         brought = _functions_brought(graph, added, old_functions)
-        hidden = {index: _values(graph, names) for index, names in brought.items()}
-        for kind, indexes in classify(nodes, added, hidden).items():
+        in_functions = {index: _values(graph, names) for index, names in brought.items()}
+        for kind, indexes in classify(nodes, added, in_functions).items():
             tally = self._kinds[kind]
             functions = [name for index in indexes for name in brought.get(index, ())]
             places = [Place(None, index) for index in indexes if index in nodes.constants]
@@ -66,11 +57,11 @@ class CauseTally:
             if kind != "saver":
                 self._list_constants(tally, graph, places)
 
-    def add_swelling(self, graph: Graph, constant_bytes: int, old_values: Set[Tensor]) -> None:
+    def add_larger_constants(self, graph: Graph, constant_bytes: int, old_values: Set[Tensor]) -> None:
         """The same nodes hold more data than before."""
         found = constants.places_by_value(graph, NOTABLE_CONSTANT)
         places = [place for tensor, group in found.items() if tensor not in old_values for place in group]
-        is_dataset = any(use.role == constants.DATASET for use in constants.uses(graph, places).values())
+        is_dataset = any(use.role == "dataset" for use in constants.uses(graph, places).values())
         tally = self._kinds["dataset" if is_dataset else "constants"]
         tally.intervals += 1
         tally.bytes += constant_bytes
@@ -113,19 +104,30 @@ class CauseTally:
         return tuple(sorted(kept, key=lambda cause: (-cause.bytes, cause.kind)))
 
 
-def _cause(kind: str, tally: _Tally) -> Cause:
+def _summary(kind: CauseKind, tally: _Tally) -> str:
+    if tally.note and not tally.ops:
+        return tally.note
+    is_once = tally.intervals == 1 and max(tally.scopes.repeats(), default=0) < 2
+    if kind == "constants" and tally.constants and tally.all_repeated:
+        count = len(tally.constants)
+        if is_once:
+            return f"{plural(count, 'constant was', 'constants were')} added once more, with identical contents"
+        return f"{plural(count, 'constant is', 'constants are')} added again and again, with identical contents"
+    return KINDS[kind].once if is_once else KINDS[kind].repeated
+
+
+def _cause(kind: CauseKind, tally: _Tally) -> Cause:
     listed = sorted(tally.constants.values(), key=lambda constant: -constant.stored_bytes * constant.copies)
-    summary = SUMMARIES[kind] if tally.ops else tally.note or SUMMARIES[kind]
-    if kind == "constants" and listed and tally.all_repeated and tally.ops:
-        summary = (
-            f"{plural(len(listed), 'constant is', 'constants are')} added again and again, with identical contents"
-        )
-    if tally.intervals == 1 and max(tally.scopes.repeats(), default=0) < 2:
-        summary = summary.replace("again and again", "once more").replace(" is ", " was ").replace(" are ", " were ")
     return Cause(
-        kind, tally.ops.total(), tally.bytes, tally.constant_bytes, summary,
-        tally.scopes.groups()[:_LISTED], dict(tally.ops.most_common(_LISTED)), tuple(listed[:_LISTED]),
-    )  # fmt: skip
+        kind=kind,
+        nodes=tally.ops.total(),
+        bytes=tally.bytes,
+        constant_bytes=tally.constant_bytes,
+        summary=_summary(kind, tally),
+        scopes=tally.scopes.groups()[:_LISTED],
+        ops=dict(tally.ops.most_common(_LISTED)),
+        constants=tuple(listed[:_LISTED]),
+    )
 
 
 def _tensor(graph: Graph, place: Place) -> Tensor:
@@ -144,17 +146,12 @@ def _values(graph: Graph, functions: list[str]) -> list[Tensor]:
 def _functions_brought(graph: Graph, added: Iterable[int], old_functions: Set[str]) -> dict[int, list[str]]:
     """Each new function, under the first added node that calls it, directly or not."""
     unclaimed = set(graph.functions) - old_functions
+    calls = CallGraph.of(function for name, function in graph.functions.items() if name in unclaimed)
     brought = {}
     for index in added:
         if not unclaimed:
             break
-        claimed, calls = [], called_functions(graph.nodes.node(index))
-        for name in calls:
-            if name in unclaimed:
-                unclaimed.remove(name)
-                claimed.append(name)
-                inner = graph.functions[name].nodes
-                calls += [call for position in range(len(inner)) for call in called_functions(inner.node(position))]
-        if claimed:
+        if claimed := [name for name in calls.with_callees(callees(graph.nodes.node(index))) if name in unclaimed]:
+            unclaimed.difference_update(claimed)
             brought[index] = claimed
     return brought

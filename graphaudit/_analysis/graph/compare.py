@@ -48,18 +48,17 @@ def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
     before, after = old.nodes, new.nodes
     old_prints, new_prints = before.fingerprints(), after.fingerprints()
     if after.names[: len(before)] == before.names:
-        shared = [(index, index) for index in compress(count(), map(ne, old_prints, new_prints))]
+        suspects = [(index, index) for index in compress(count(), map(ne, old_prints, new_prints))]
         added, removed = list(range(len(before), len(after))), []
     else:
-        position = {name: index for index, name in enumerate(before.names)}
-        shared, added = [], []
-        for index, name in enumerate(after.names):
-            if name in position:
-                shared.append((position.pop(name), index))
-            else:
-                added.append(index)
-        removed = list(position.values())
-    suspects = [(left, right) for left, right in shared if old_prints[left] != new_prints[right]]
+        sources = list(map(before.positions.get, after.names))
+        added = [index for index, source in enumerate(sources) if source is None]
+        removed = sorted(set(before.positions.values()).difference(sources))
+        suspects = [
+            (left, right)
+            for right, left in enumerate(sources)
+            if left is not None and old_prints[left] != new_prints[right]
+        ]
     # Each side is decoded in its own file order, since that is the only fast way through a large graph.
     meanings = {left: hash(_comparable(old, before, left)) for left, _ in sorted(suspects)}
     changed = [(left, right) for left, right in suspects if meanings[left] != hash(_comparable(new, after, right))]
@@ -92,7 +91,8 @@ def compare_functions(old: Graph, new: Graph) -> Changes:
         for name, content in sorted(own.items()):
             if other.get(name) != content:
                 spare[content] -= 1
-                left += [name] if spare[content] < 0 else []
+                if spare[content] < 0:
+                    left.append(name)
         return left
 
     untouched = {

@@ -1,22 +1,22 @@
 """Which constants a graph holds, and what each is for."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from itertools import chain, compress
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from graphaudit._analysis.graph import ops
 from graphaudit._analysis.graph.names import pattern, unnumbered
+from graphaudit._model import versions
 from graphaudit._model.graph import Graph, Nodes, Tensor
 from graphaudit._model.reports import ConstantInfo
 from graphaudit._model.units import NOTABLE_CONSTANT
 
-INITIAL_VALUE, DATASET, LOOKUP_TABLE, OPERAND, SAVER, UNUSED = (
-    "initial value", "dataset", "lookup table", "operand", "saver", "unused",
-)  # fmt: skip
 # When a value has several uses, the first of these names its role.
-_PRECEDENCE = (DATASET, LOOKUP_TABLE, INITIAL_VALUE, SAVER, OPERAND, UNUSED)
+Role = Literal["dataset", "lookup table", "initial value", "saver", "operand", "unused"]
+_PRECEDENCE = get_args(Role)
 _LONGEST_DETOUR = 4
 _COPIES_EXAMINED = 64
 _SEARCHED_NODES, _NEARBY_NODES = 100_000, 16
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 
 
 class Use(NamedTuple):
-    role: str
+    role: Role
     op: str | None
 
 
@@ -72,9 +72,21 @@ def describe(graph: Graph, groups: Iterable[list[Place]], *, as_pattern: bool = 
             names = (body(graph, place.function).names[place.position] for place in group)
             name = pattern(other for other in names if unnumbered(other) == unnumbered(name))
         last = group[-1]
-        dtype, shape, stored, logical, _ = body(graph, last.function).constants[last.position]
+        tensor = body(graph, last.function).constants[last.position]
         role, feeds = use or _main_use(use_at[place] for place in group[:_COPIES_EXAMINED])
-        described.append(ConstantInfo(name, dtype, shape, stored, logical, len(group), role, feeds, group[0].function))
+        described.append(
+            ConstantInfo(
+                name=name,
+                dtype=tensor.dtype,
+                shape=tensor.shape,
+                stored_bytes=tensor.stored_bytes,
+                logical_bytes=tensor.logical_bytes,
+                copies=len(group),
+                role=role,
+                feeds=feeds,
+                function=group[0].function,
+            )
+        )
     return described
 
 
@@ -92,7 +104,7 @@ def _next_reader(graph: Graph, places: list[Place]) -> Use | None:
 
 
 def _main_use(found: Iterable[Use]) -> Use:
-    return min(found, key=lambda use: _PRECEDENCE.index(use.role), default=Use(UNUSED, None))
+    return min(found, key=lambda use: _PRECEDENCE.index(use.role), default=Use("unused", None))
 
 
 def uses(graph: Graph, places: Iterable[Place]) -> dict[Place, Use]:
@@ -122,17 +134,27 @@ def _uses_in(nodes: Nodes, indexes: list[int], *, returned: bool) -> dict[int, U
         if not onward:
             break
         frontier = onward
-    fallback = [Use(OPERAND, None)] if returned else []
+    fallback = [Use("operand", None)] if returned else []
     return {index: _main_use(found[index] + fallback) for index in indexes}
+
+
+def role_from_stack(library_files: Sequence[str]) -> Role:
+    """For a constant of a running script, from the files between the script's line and its making."""
+    roles: dict[Role, re.Pattern[str]] = {
+        "initial value": versions.VARIABLE_FILES,
+        "lookup table": versions.TABLE_FILES,
+        "dataset": versions.DATASET_FILES,
+    }
+    return next((role for role, files in roles.items() if any(map(files.search, library_files))), "operand")
 
 
 def _use(op: str, position: int) -> Use:
     if op in ops.TABLE_LOADS:
-        return Use(LOOKUP_TABLE, op)
+        return Use("lookup table", op)
     if op in ops.INITIAL_ASSIGNS and position == 1:
-        return Use(INITIAL_VALUE, op)
+        return Use("initial value", op)
     if op in ops.SAVES or op in ops.RESTORES:
-        return Use(SAVER, op)
+        return Use("saver", op)
     if op.endswith(("TensorSliceDataset", "TensorDataset")) or op.startswith("QueueEnqueueMany"):
-        return Use(DATASET, op)
-    return Use(OPERAND, op)
+        return Use("dataset", op)
+    return Use("operand", op)

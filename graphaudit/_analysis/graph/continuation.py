@@ -2,59 +2,48 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphaudit._analysis.graph import ops
 from graphaudit._analysis.graph.names import unnumbered
-from graphaudit._model.graph import Graph, Nodes, Shape, Tensor
-from graphaudit._model.units import NOTABLE_CONSTANT
+from graphaudit._model.graph import Nodes, Shape
 
 
-class Outline(NamedTuple):
-    order: "array[int]"  # a hash of each node's name and op
-    wiring: "array[int]"  # the same, with its inputs
-    variables: Mapping[str, Shape]
-    functions: frozenset[str]
-    values: frozenset[Tensor]
-    constant_bytes: int
-    collections: Mapping[str, int]
+class VariableType(NamedTuple):
+    dtype: object
+    shape: Shape
 
 
-def variable_shapes(nodes: Nodes) -> dict[str, Shape]:
-    return {
-        nodes.names[index]: nodes.node(index).attrs.get("shape")
-        for index, op in enumerate(nodes.ops)
-        if op in ops.VARIABLES
-    }
+def variable_types(nodes: Nodes) -> dict[str, VariableType]:
+    variables = (nodes.node(index) for index, op in enumerate(nodes.ops) if op in ops.VARIABLES)
+    return {node.name: VariableType(node.attrs.get("dtype"), node.attrs.get("shape")) for node in variables}
 
 
-def outline(graph: Graph) -> Outline:
-    nodes = graph.nodes
-    order = array("q", map(hash, zip(nodes.names, nodes.ops, strict=True)))
-    wiring = array("q", [hash((identity, *inputs)) for identity, inputs in zip(order, nodes.inputs(), strict=True)])
-    values = frozenset(
-        tensor
-        for _, body in graph.bodies()
-        for tensor in body.constants.values()
-        if tensor.stored_bytes >= NOTABLE_CONSTANT
-    )
-    return Outline(
-        order,
-        wiring,
-        variable_shapes(nodes),
-        frozenset(graph.functions),
-        values,
-        graph.constant_bytes(),
-        graph.collections,
-    )
+class Outline:
+    def __init__(self, nodes: Nodes) -> None:
+        self.order = array("q", map(hash, zip(nodes.names, nodes.ops, strict=True)))
+        self.variables = variable_types(nodes)
+        self._wiring = array("q")
+        self._nodes: Nodes | None = nodes
+
+    def let_go_of_nodes(self) -> None:
+        if self._nodes is not None:
+            # Versions of TensorFlow differ in how they order control inputs.
+            pairs = zip(self.order, self._nodes.inputs(), strict=True)
+            self._wiring.extend(hash((identity, *sorted(inputs))) for identity, inputs in pairs)
+            self._nodes = None
+
+    @property
+    def wiring(self) -> Sequence[int]:
+        """A hash of each node's name, op and inputs. It is slow to make, and seldom needed."""
+        self.let_go_of_nodes()
+        return self._wiring
 
 
 def added_nodes(old: Outline, new: Outline) -> Sequence[int] | None:
     """The nodes that `new` has on top of all of `old`; None if it is another model or another run."""
-    if len(new.order) < len(old.order) or any(
-        new.variables.get(name, ...) != shape for name, shape in old.variables.items()
-    ):
+    if len(new.order) < len(old.order) or not old.variables.items() <= new.variables.items():
         return None
     if new.order[: len(old.order)] == old.order:
         return range(len(old.order), len(new.order))

@@ -16,7 +16,7 @@ _ROOT = -1
 
 def _readers_first(nodes: Nodes) -> tuple[list[int], list[list[int]]]:
     """An order in which each node comes before its inputs, and those inputs. A loop's way back is left out."""
-    index_of = {name: index for index, name in enumerate(nodes.names)}
+    index_of = nodes.positions
     sources = [
         [index_of[source] for source in set(map(producer, inputs)) if source in index_of] for inputs in nodes.inputs()
     ]
@@ -48,8 +48,9 @@ def _by_scope(nodes: Nodes, order: list[int], sources: list[list[int]], depth: i
     """Each node gets a bit for every scope that all ways from it to a result pass through."""
     tally = ScopeTally(depth)
     tally.add(nodes)
-    names = [group.name for group in tally.groups()[:_MOST_SCOPES]]
-    bit_of = {unnumbered(name.replace("_*", "")): 1 << position for position, name in enumerate(names)}
+    largest = list(tally.by_family().items())[:_MOST_SCOPES]
+    names = [group.name for _, group in largest]
+    bit_of = {family: 1 << position for position, (family, _) in enumerate(largest)}
     bits: list[int | None] = [None] * len(nodes)
     counts, sizes = Counter[int](), Counter[int]()
     for index in order:

@@ -58,13 +58,20 @@ class ScopeTally:
     def repeats(self) -> Iterable[int]:
         return map(len, self._families.values())
 
+    def by_family(self) -> dict[str, Group]:
+        """By the scope's name without its numbers, largest first."""
+        groups = {}
+        for family, rows in self._families.items():
+            names, counts, sizes = zip(*rows, strict=True)
+            groups[family] = Group(pattern(names), sum(counts), sum(sizes))
+        return dict(sorted(groups.items(), key=lambda item: _largest_first(item[1])))
+
     def groups(self) -> tuple[Group, ...]:
-        columns = (zip(*rows, strict=True) for rows in self._families.values())
-        return _largest_first(Group(pattern(names), sum(counts), sum(sizes)) for names, counts, sizes in columns)
+        return tuple(self.by_family().values())
 
 
-def _largest_first(groups: Iterable[Group]) -> tuple[Group, ...]:
-    return tuple(sorted(groups, key=lambda group: (-abs(group.bytes), group.name)))
+def _largest_first(group: Group) -> tuple[int, str]:
+    return -abs(group.bytes), group.name
 
 
 class Grouper:
@@ -93,7 +100,7 @@ class Grouper:
     def groups(self, by: str, top: int | None) -> tuple[Group, ...]:
         """The largest groups, then one for the others and one for what is in no node, summing to the file's size."""
         totals = _summed(row for body in self._graph.bodies() for row in self._body_rows(by, *body))
-        groups = _largest_first(Group(name, *total) for name, total in totals.items())
+        groups = tuple(sorted((Group(name, *total) for name, total in totals.items()), key=_largest_first))
         outside = Group(_OUTSIDE, 0, self._graph.file_bytes - sum(group.bytes for group in groups))
         if top and len(groups) > top + 1:
             rest = groups[top:]

@@ -1,119 +1,133 @@
 """Turns the verdicts on a script's Estimator calls into its report."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from graphaudit._analysis.causes import fixes
-from graphaudit._analysis.hangs.judge import Judge, Verdict
+from graphaudit._analysis.hangs.judge import EMPTY, ENDLESS_CALL, Judge, Verdict
+from graphaudit._analysis.hangs.stalls import BLOCKED, SLOW, SPINNING
 from graphaudit._analysis.pipelines.checks import input_findings
-from graphaudit._analysis.pipelines.labels import Locate, draw
-from graphaudit._analysis.scripts import outcome
+from graphaudit._analysis.pipelines.labels import draw
+from graphaudit._analysis.scripts.crashes import crash_finding
+from graphaudit._analysis.scripts.protection import protection_findings
+from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import DryRunResult, EstimatorCall
-from graphaudit._model.observations import Failure, Protected, Stall
-from graphaudit._model.result import Finding, Severity, worst_first
+from graphaudit._model.observations import Failure, Locate, Method, Script, Stall
+from graphaudit._model.result import Finding, worst_first
 from graphaudit._model.units import plural
 
-_SEVERITIES: dict[str, Severity] = {"slow": "warning", "not-called": "warning"}
+NOT_CALLED = Code(
+    name="not-called",
+    topic="scripts",
+    severity="warning",
+    manual="The script of a dry run never evaluated or predicted.",
+    evidence=[Keys("location")],
+    fix="Pass the arguments that make it evaluate, "
+    "or name the estimator and its input with --estimator and --input-fn.",
+)
+STOPPED_EARLY = Code(
+    name="stopped-early",
+    topic="scripts",
+    severity="info",
+    manual="A dry run stopped a script that only repeated its calls, or made no more.",
+    evidence=[Keys("")],
+    fix="To judge one, name it with --estimator and --input-fn.",
+)
+_CODE_OF_VERDICT = {code.name: code for code in (ENDLESS_CALL, EMPTY, SLOW, SPINNING, BLOCKED, NOT_CALLED)}
+
+
+class JudgedCall(NamedTuple):
+    judge: Judge
+    verdict: Verdict
 
 
 @dataclass
-class Course:
-    """How a dry run went."""
-
-    judged: list[tuple[Judge, Verdict]] = field(default_factory=list)
+class DryRunRecord:
+    judged: list[JudgedCall] = field(default_factory=list)
     unfinished: Judge | None = None  # the call in which the script crashed
     stall: Stall | None = None  # if time ran out outside any call
     was_cut_short: bool = False
     session_runs: int = 0
-    version: str | None = None
-    failure: Failure | None = None
-    protected: Sequence[Protected] = ()
+
+    def calls_of(self, method: Method) -> list[JudgedCall]:
+        return [one for one in self.judged if one.judge.call.method == method]
 
 
-def _decisive(course: Course, load_timeout: float) -> tuple[Judge | None, Verdict]:
-    if course.failure:
-        doubt = (
-            "If it comes only from training having been cut to one step, "
-            "name the estimator and its input with --estimator and --input-fn."
-        )
-        has_trained = any(judge.call.method == "train" for judge, _ in course.judged)
-        fix = fixes.for_crash(course.failure.error, course.version, doubt * has_trained)
-        return course.unfinished, Verdict(
-            "crashed", outcome.error_line(course.failure), fix, next(iter(course.failure.stack), None)
-        )
-    faults = [pair for pair in course.judged if pair[1].verdict != "finished"]
-    evaluations = [pair for pair in course.judged if pair[0].call.method == "evaluate"]
-    predictions = [pair for pair in course.judged if pair[0].call.method == "predict"]
-    if telling := faults or evaluations or predictions:
-        return telling[-1]
-    if course.stall:
-        is_busy, line = course.stall.is_busy, next(iter(course.stall.threads[-1]), None)
-        summary = (
-            f"the script had not reached evaluate() after {load_timeout:g} s, "
-            f"and the CPU is {'busy' if is_busy else 'idle'}."
-        )
-        return None, Verdict(
-            "slow" if is_busy else "blocked", summary, "Raise --load-timeout if this line only takes long.", line
-        )
-    called = [
-        f"{method}() {plural(count, 'time')}"
-        for method, count in Counter(judge.call.method for judge, _ in course.judged).items()
-    ]
-    called = called or ([f"Session.run() {plural(course.session_runs, 'time')}"] if course.session_runs else [])
-    did = (
-        f"It called {', '.join(called)}."
-        if called
-        else "It used no Estimator."
-        if course.version
-        else "It did not import TensorFlow."
-    )
-    fix = (
-        "Pass the arguments that make it evaluate, or name the estimator and its input with --estimator and --input-fn."
-    )
-    return None, Verdict("not-called", f"the script ended without calling evaluate() or predict(). {did}", fix)
-
-
-def conclude(name: str, course: Course, load_timeout: float, locate: Locate) -> DryRunResult:
-    judge, verdict = _decisive(course, load_timeout)
-    findings = outcome.protection_findings(course.protected)
-    if course.failure:
-        findings.append(outcome.crash_finding(course.failure, verdict.fix))
-    elif verdict.verdict != "finished":
-        severity = _SEVERITIES.get(verdict.verdict, "error")
-        findings.append(
-            Finding(verdict.verdict, severity, verdict.summary, verdict.fix, {"location": verdict.location})
-        )
-    elif course.was_cut_short:
-        message = (
-            "the script was stopped once it only repeated its calls, or made no more. Any later call was not judged."
-        )
-        findings.append(
-            Finding("stopped-early", "info", message, "To judge one, name it with --estimator and --input-fn.", {})
-        )
-    findings += input_findings([source for one, _ in course.judged for source in one.sources], course.version, locate)
+def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: float, locate: Locate) -> DryRunResult:
+    findings = protection_findings(script.protected)
+    if script.failure:
+        crash = _crash(script.failure, script.version, record)
+        findings.append(crash)
+        judge = record.unfinished
+        verdict = Verdict("crashed", crash.message, crash.fix, next(iter(script.failure.stack), None))
+    else:
+        judge, verdict = _decisive_call(record) or (None, _without_a_call(script, record, load_timeout))
+        findings += _verdict_findings(verdict, record)
+    sources = [source for one in record.judged for source in one.judge.sources]
     call = judge.call if judge else None
     return DryRunResult(
-        findings=worst_first(findings),
+        findings=worst_first(findings + input_findings(sources, script.version, locate)),
         script=name,
-        tensorflow_version=course.version,
-        verdict=verdict.verdict,
+        tensorflow_version=script.version,
+        verdict=verdict.name,
         summary=verdict.summary,
         steps=call.steps if call else 0,
         seconds=max(0, call.now - call.started) if call else None,
         location=verdict.location,
-        metrics={key: _finite(value) for key, value in ((call and call.metrics) or {}).items()},
+        metrics={key: _finite(value) for key, value in call.metrics.items()} if call else {},
         checkpoint=call.checkpoint if call else None,
         pipeline=draw(judge.sources, verdict.culprit, locate) if judge else (),
-        calls=tuple(
-            EstimatorCall(
-                one.call.method, one.call.location, ending.verdict, one.call.steps, one.call.now - one.call.started
-            )
-            for one, ending in course.judged
-        ),
+        calls=tuple(map(_listed, record.judged)),
     )
+
+
+def _crash(failure: Failure, version: str | None, record: DryRunRecord) -> Finding:
+    if not record.calls_of("train"):
+        return crash_finding(failure, version)
+    doubt = (
+        "If it comes only from training having been cut to one step, "
+        "name the estimator and its input with --estimator and --input-fn."
+    )
+    return crash_finding(failure, version, doubt)
+
+
+def _decisive_call(record: DryRunRecord) -> JudgedCall | None:
+    faults = [one for one in record.judged if one.verdict.name != "finished"]
+    telling = faults or record.calls_of("evaluate") or record.calls_of("predict")
+    return telling[-1] if telling else None
+
+
+def _without_a_call(script: Script, record: DryRunRecord, load_timeout: float) -> Verdict:
+    if stall := record.stall:
+        cpu = "busy" if stall.is_busy else "idle"
+        summary = f"the script had not reached evaluate() after {load_timeout:g} s, and the CPU is {cpu}."
+        fix = "Raise --load-timeout if this line only takes long."
+        return Verdict("slow" if stall.is_busy else "blocked", summary, fix, stall.main_line)
+    summary = f"the script ended without calling evaluate() or predict(). {_what_it_did(script, record)}"
+    return Verdict("not-called", summary, NOT_CALLED.fix)
+
+
+def _what_it_did(script: Script, record: DryRunRecord) -> str:
+    if trainings := record.calls_of("train"):
+        return f"It called train() {plural(len(trainings), 'time')}."
+    if record.session_runs:
+        return f"It called Session.run() {plural(record.session_runs, 'time')}."
+    return "It used no Estimator." if script.version else "It did not import TensorFlow."
+
+
+def _verdict_findings(verdict: Verdict, record: DryRunRecord) -> Iterator[Finding]:
+    if verdict.name != "finished":
+        yield _CODE_OF_VERDICT[verdict.name].finding(verdict.summary, fix=verdict.fix, location=verdict.location)
+    elif record.was_cut_short:
+        yield STOPPED_EARLY.finding(
+            "the script was stopped once it only repeated its calls, or made no more. Any later call was not judged."
+        )
+
+
+def _listed(judged: JudgedCall) -> EstimatorCall:
+    call = judged.judge.call
+    return EstimatorCall(call.method, call.location, judged.verdict.name, call.steps, call.now - call.started)
 
 
 def _finite(value: Any) -> Any:

@@ -1,15 +1,35 @@
 """Says what became of one Estimator call, from what was seen of it."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from graphaudit._analysis.pipelines import step_sources
-from graphaudit._analysis.pipelines.labels import Locate, label, where
+from graphaudit._analysis.pipelines.labels import label, where
 from graphaudit._analysis.pipelines.length import ENDLESS_UNLESS_EMPTY, UNKNOWN, Length
 from graphaudit._analysis.pipelines.stages import Stage
+from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import Location
-from graphaudit._model.observations import Call
+from graphaudit._model.observations import Call, Locate
 from graphaudit._model.units import format_number, plural
+
+VerdictName = Literal["finished", "empty", "endless", "spinning", "blocked", "slow", "crashed", "not-called"]
+
+ENDLESS_CALL = Code(
+    name="endless",
+    topic="scripts",
+    severity="error",
+    manual="The input of `evaluate` or `predict` never ends, and nothing bounds the call.",
+    evidence=[Keys("location")],
+    fix="Go through the data once, or pass `steps`. The report has the code for the stage to blame.",
+)
+EMPTY = Code(
+    name="empty",
+    topic="scripts",
+    severity="error",
+    manual="`evaluate` or `predict` ended without a single batch.",
+    evidence=[Keys("location")],
+    fix="Check that the files have rows, that a filter keeps some, and that drop_remainder leaves one whole batch.",
+)
 
 _STEPS_TO_BE_SURE = 3
 # A script may stop reading predictions by itself, so those must flow for a while first.
@@ -29,7 +49,7 @@ _ENDLESS_FIXES = {
 
 
 class Verdict(NamedTuple):
-    verdict: str
+    name: VerdictName
     summary: str
     fix: str = ""
     location: Location | None = None
@@ -42,13 +62,13 @@ class Judge:
         self.name = f"{call.method}()"
 
     @cached_property
-    def _flow(self) -> step_sources.Dataflow:
+    def _inputs(self) -> step_sources.StepSources:
         assert self.call.graph is not None
-        return step_sources.Dataflow(self.call.graph, self.call.fetches, self.call.runners)
+        return step_sources.StepSources(self.call.graph, self.call.fetches, self.call.runners)
 
     @property
     def sources(self) -> tuple[Stage, ...]:
-        return self._flow.sources if self.call.graph else ()
+        return self._inputs.sources if self.call.graph else ()
 
     def stages(self, *kinds: str) -> list[Stage]:
         return [stage for source in self.sources for stage in source.walk() if stage.kind in kinds]
@@ -58,7 +78,7 @@ class Judge:
         restart = bool(passes) and all(
             len(lengths) > 1 and len(set(lengths)) == 1 and lengths[0] > 0 for lengths in passes
         )
-        return self._flow.length(generators_restart=restart) if self.call.graph else Length(UNKNOWN)
+        return self._inputs.length(generators_restart=restart) if self.call.graph else Length(UNKNOWN)
 
     def where(self, stage: Stage | None) -> Location | None:
         return (stage and where(stage, self._locate)) or self.call.input_location or self.call.location
@@ -66,10 +86,9 @@ class Judge:
     def while_running(self) -> Verdict | None:
         """`endless`, as soon as it is certain."""
         call = self.call
-        is_predicting = call.method == "predict"
-        steps, seconds = (
-            (_PREDICTING_STEPS, _PREDICTING_SECONDS) if is_predicting else (_STEPS_TO_BE_SURE, _SECONDS_TO_BE_SURE)
-        )
+        steps, seconds = _STEPS_TO_BE_SURE, _SECONDS_TO_BE_SURE
+        if call.method == "predict":
+            steps, seconds = _PREDICTING_STEPS, _PREDICTING_SECONDS
         return self.endless() if call.steps >= steps and call.last_step_at - call.first_step_at >= seconds else None
 
     def endless(self) -> Verdict | None:
@@ -97,7 +116,7 @@ class Judge:
             seconds = format_number(call.now - call.started)
             return Verdict(
                 "finished",
-                f"{self.name} finished: {plural(call.steps, 'step')} in {seconds} s.",
+                f"{self.name} returned after {plural(call.steps, 'step')} in {seconds} s.",
                 location=call.location,
             )
         suspect = next(
@@ -106,9 +125,5 @@ class Judge:
         outcome = (
             "Its metrics are over no rows, and mean nothing." if call.method == "evaluate" else "It predicted nothing."
         )
-        fix = (
-            "Check that the files have rows, that a filter keeps some, and that drop_remainder leaves one whole batch."
-        )
-        return Verdict(
-            "empty", f"{self.name} returned without a single batch. {outcome}", fix, self.where(suspect), suspect
-        )
+        summary = f"{self.name} returned without a single batch. {outcome}"
+        return Verdict("empty", summary, EMPTY.fix, self.where(suspect), suspect)

@@ -3,29 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from graphaudit._analysis.causes.classify import classify
-from graphaudit._model.graph import Tensor
+from graphaudit._analysis.causes.kinds import CauseKind
+from graphaudit._model.graph import IndexedByName, Tensor
 from graphaudit._model.live import LeakSite, Location
+from graphaudit._probe.events import NewOp
 
-_CLASSIFIED_BURSTS = 3
-_MANY_BURSTS = 10
+_TIMES_CLASSIFIED = 3
+_MANY_TIMES = 10
 # About what an op takes in a saved graph, apart from its values.
 _OP_BYTES = 150
 
 
-class NewOp(NamedTuple):
-    graph: int
-    stack: int
-    name: str
-    op: str
-    inputs: list[str]
-    constant_bytes: int
-    function_bytes: int  # of the constants in functions that were built for it
-
-
-class _Burst:
+class _OpsBetweenSteps(IndexedByName):
     """The ops that one graph gained between two steps, as `classify` reads them."""
 
     def __init__(self, ops: Sequence[NewOp]) -> None:
@@ -37,10 +28,12 @@ class _Burst:
     def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]:
         return (self._ops[index].inputs for index in indexes or ())
 
-    def kinds(self) -> dict[int, str]:
-        hidden = {index: [_value(op.function_bytes)] for index, op in enumerate(self._ops) if op.function_bytes}
+    def kinds(self) -> dict[int, CauseKind]:
+        in_functions = {index: [_value(op.function_bytes)] for index, op in enumerate(self._ops) if op.function_bytes}
         return {
-            index: kind for kind, indexes in classify(self, range(len(self._ops)), hidden).items() for index in indexes
+            index: kind
+            for kind, indexes in classify(self, range(len(self._ops)), in_functions).items()
+            for index in indexes
         }
 
 
@@ -56,15 +49,15 @@ class _Origin:
     last_step: int = 0
     last_tick: int = -1
     longest_gap: int = 0
-    bursts: int = 0
+    times: int = 0  # the gaps between steps in which it added ops
     ops: int = 0
     bytes: int = 0
-    kinds: Counter[str] = field(default_factory=Counter)
+    kinds: Counter[CauseKind] = field(default_factory=Counter)
 
     def is_leak(self, steps: int) -> bool:
         """Once is something built late, and a few times, long ago, is a cache that has filled."""
         has_stopped = steps - self.last_step > max(steps / 2, 10 * self.longest_gap, 20)
-        return self.bursts > 1 and (self.bursts >= _MANY_BURSTS or not has_stopped)
+        return self.times > 1 and (self.times >= _MANY_TIMES or not has_stopped)
 
 
 class SiteTally:
@@ -72,22 +65,22 @@ class SiteTally:
         self.stacks: dict[int, tuple[Location, ...]] = {}
         self._origins: dict[tuple[int, int], _Origin] = {}
 
-    def add(self, tick: int, step: int, rows: Iterable[Sequence[Any]]) -> None:
+    def add(self, tick: int, step: int, new_ops: Iterable[NewOp]) -> None:
         by_graph = defaultdict(list)
-        for op in map(NewOp._make, rows):
+        for op in new_ops:
             by_graph[op.graph].append(op)
         for graph, ops in by_graph.items():
             origins = [self._origins.setdefault((graph, op.stack), _Origin(step, step)) for op in ops]
             for origin, op in zip(origins, ops, strict=True):
                 if origin.last_tick != tick:
                     origin.longest_gap = max(origin.longest_gap, step - origin.last_step)
-                    origin.bursts, origin.last_tick, origin.last_step = origin.bursts + 1, tick, step
+                    origin.times, origin.last_tick, origin.last_step = origin.times + 1, tick, step
                 origin.ops += 1
                 origin.bytes += op.constant_bytes + op.function_bytes
-            # The first burst also holds what is built only once, which would blur the cause.
-            repeated = [index for index, origin in enumerate(origins) if origin.bursts > 1]
-            if any(origins[index].bursts <= _CLASSIFIED_BURSTS for index in repeated):
-                for position, kind in _Burst([ops[index] for index in repeated]).kinds().items():
+            # The first time also brings what is built only once, which would blur the cause.
+            repeated = [index for index, origin in enumerate(origins) if origin.times > 1]
+            if any(origins[index].times <= _TIMES_CLASSIFIED for index in repeated):
+                for position, kind in _OpsBetweenSteps([ops[index] for index in repeated]).kinds().items():
                     origins[repeated[position]].kinds[kind] += 1
 
     def sites(self, steps: int) -> tuple[LeakSite, ...]:
@@ -107,8 +100,14 @@ def weight(site: LeakSite) -> int:
 def _site(group: list[tuple[tuple[Location, ...], _Origin]], steps: int) -> LeakSite:
     line, *callers = max(group, key=lambda pair: pair[1].ops)[0]
     ops, size = sum(origin.ops for _, origin in group), sum(origin.bytes for _, origin in group)
-    kinds = sum((origin.kinds for _, origin in group), Counter[str]())
+    kinds = sum((origin.kinds for _, origin in group), Counter[CauseKind]())
     kind = kinds.most_common(1)[0][0] if kinds else "other"
     return LeakSite(
-        line.file, line.line, line.function, line.source, ops, size, ops / steps, size / steps, kind, tuple(callers)
+        **vars(line),
+        ops=ops,
+        bytes=size,
+        ops_per_step=ops / steps,
+        bytes_per_step=size / steps,
+        kind=kind,
+        callers=tuple(callers),
     )

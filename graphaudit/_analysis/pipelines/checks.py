@@ -1,30 +1,29 @@
 """What is wrong with a tf.data pipeline, whether it was saved or seen running."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from graphaudit._analysis.causes import fixes
-from graphaudit._analysis.graph import constants
-from graphaudit._analysis.pipelines.labels import Locate, label, where
+from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, fix_for_roles, severity_of
+from graphaudit._analysis.pipelines.labels import label, where
 from graphaudit._analysis.pipelines.length import ENDLESS_UNLESS_EMPTY, Lengths
-from graphaudit._analysis.pipelines.stages import Pipelines, Stage
-from graphaudit._model.graph import Graph, Tensor
+from graphaudit._analysis.pipelines.stages import Stage
+from graphaudit._model import versions
+from graphaudit._model.codes import Code, Keys
+from graphaudit._model.graph import Tensor
+from graphaudit._model.observations import Locate
 from graphaudit._model.result import Finding, Severity
-from graphaudit._model.units import GIB, LARGE_CONSTANT, MIB, format_bytes
+from graphaudit._model.units import GIB, LARGE_CONSTANT, format_bytes
 
 _MAPS = ("Map", "ParallelMap", "MapAndBatch")
+_OF_A_STAGE = [Keys("name location")]
 
 
-def saved_input_findings(graph: Graph) -> list[Finding]:
-    """Embedded data is left to the check of large constants."""
-    if "MakeIterator" not in graph.nodes.ops and "OneShotIterator" not in graph.nodes.ops:
-        return []
-    sources = [stage for stages in Pipelines(graph).by_iterator().values() for stage in stages]
-    found = input_findings(sources, graph.tensorflow_version, lambda *_: None)
-    return [
-        Finding(finding.code, finding.severity, finding.message, finding.fix, {**finding.evidence, "path": graph.path})
-        for finding in found
-        if finding.code != "large-constant"
-    ]
+class _Fault(NamedTuple):
+    code: Code
+    stage: Stage
+    message: str
+    severity: Severity | None = None
+    fix: str | None = None
 
 
 def input_findings(sources: Sequence[Stage], version: str | None, locate: Locate) -> list[Finding]:
@@ -32,12 +31,41 @@ def input_findings(sources: Sequence[Stage], version: str | None, locate: Locate
     lengths = Lengths(generators_restart=True)
     found: dict[object, Finding] = {}
     for source in sources:
-        checks = [check for stage in source.walk() for check in _memory(stage, lengths)] + list(_speed(source, version))
-        for stage, code, severity, message, fix in checks:
-            location = where(stage, locate)
-            key = (code, location if severity != "info" else None)
-            found.setdefault(key, Finding(code, severity, message, fix, {"name": stage.name, "location": location}))
+        for fault in _faults(source, lengths, version):
+            location = where(fault.stage, locate)
+            finding = fault.code.finding(
+                fault.message, severity=fault.severity, fix=fault.fix, name=fault.stage.name, location=location
+            )
+            found.setdefault((finding.code, location if finding.severity != "info" else None), finding)
     return list(found.values())
+
+
+def _faults(source: Stage, lengths: Lengths, version: str | None) -> Iterator[_Fault]:
+    for stage in source.walk():
+        yield from _embedded_data(stage)
+        yield from _cache_after_repeat(stage, lengths)
+        yield from _large_buffer(stage, lengths)
+    yield from _python_in_map(source)
+    if versions.needs_input_tuning(version):
+        yield from _serial_map(source)
+        yield from _no_prefetch(source)
+
+
+def _embedded_data(stage: Stage) -> Iterator[_Fault]:
+    size = sum(argument.stored_bytes for argument in stage.arguments if isinstance(argument, Tensor))
+    if stage.kind in ("TensorSlice", "Tensor") and size >= LARGE_CONSTANT:
+        message = f"{label(stage)} embeds {format_bytes(size)} of data in the graph, and so in every save."
+        yield _Fault(LARGE_CONSTANTS, stage, message, severity_of(size), fix_for_roles(["dataset"]))
+
+
+CACHE_AFTER_REPEAT = Code(
+    name="cache-after-repeat",
+    topic="pipelines",
+    severity="warning",
+    manual="`cache()` follows an endless `repeat()`, and grows without bound.",
+    evidence=_OF_A_STAGE,
+    fix="Cache one pass, and repeat that:\n  dataset = dataset.cache().repeat()",
+)
 
 
 def is_memory_cache(stage: Stage) -> bool:
@@ -48,54 +76,93 @@ def caches_endless_input(stage: Stage, lengths: Lengths) -> bool:
     return stage.kind == "Cache" and bool(stage.inputs) and lengths.of(stage.inputs[0]).kind >= ENDLESS_UNLESS_EMPTY
 
 
-Check = tuple[Stage, str, Severity, str, str]
-
-
-def _memory(stage: Stage, lengths: Lengths) -> Iterator[Check]:
-    embedded = sum(argument.stored_bytes for argument in stage.arguments if isinstance(argument, Tensor))
-    if stage.kind in ("TensorSlice", "Tensor") and embedded >= LARGE_CONSTANT:
-        message = f"{label(stage)} embeds {format_bytes(embedded)} of data in the graph, and so in every save."
-        yield (
-            stage,
-            "large-constant",
-            "warning" if embedded >= MIB else "info",
-            message,
-            fixes.for_roles([constants.DATASET]),
-        )
+def _cache_after_repeat(stage: Stage, lengths: Lengths) -> Iterator[_Fault]:
     if caches_endless_input(stage, lengths):
         store = "memory" if is_memory_cache(stage) else "its file"
         message = f"cache() comes after an endless repeat(), so it is never complete and {store} grows with every step."
-        yield (
-            stage,
-            "cache-after-repeat",
-            "warning",
-            message,
-            fixes.CACHE_BEFORE_REPEAT,
-        )
-        return
-    rows, size = lengths.of(stage.inputs[0]).rows if stage.inputs else None, stage.element_bytes()
-    if stage.kind in ("Shuffle", "ShuffleAndRepeat") and isinstance(buffer := stage.argument(0), int):
-        held, fix = (
-            min(buffer, rows or buffer),
-            "Shuffle file names or indices before decoding, with a smaller buffer after it.",
-        )
-        limit = "" if rows else "up to "
-    elif is_memory_cache(stage) and rows:
-        held, fix, limit = (
-            rows,
-            "Cache to a file, or before the step that enlarges the data:\n  dataset.cache(path)",
-            "",
-        )
+        yield _Fault(CACHE_AFTER_REPEAT, stage, message)
+
+
+LARGE_BUFFER = Code(
+    name="large-buffer",
+    topic="pipelines",
+    severity="warning",
+    manual="A shuffle buffer, or an in-memory cache, will hold 1 GiB or more. A cache can go to a file instead.",
+    evidence=_OF_A_STAGE,
+    fix="Shuffle file names or indices before decoding, with a smaller buffer after it.",
+)
+_CACHE_TO_FILE = "Cache to a file, or before the step that enlarges the data:\n  dataset.cache(path)"
+
+
+def _large_buffer(stage: Stage, lengths: Lengths) -> Iterator[_Fault]:
+    rows = lengths.of(stage.inputs[0]).rows if stage.inputs else None
+    buffer = stage.argument(0)
+    if stage.kind in ("Shuffle", "ShuffleAndRepeat") and isinstance(buffer, int):
+        held, fix = min(buffer, rows or buffer), LARGE_BUFFER.fix
+    elif is_memory_cache(stage) and rows and not caches_endless_input(stage, lengths):
+        held, fix = rows, _CACHE_TO_FILE
     else:
         return
-    if size and held * size >= GIB:
-        yield (
-            stage,
-            "large-buffer",
-            "warning",
-            f"{label(stage)} will hold {limit}{format_bytes(held * size)} in memory.",
-            fix,
-        )
+    size = held * (stage.element_bytes() or 0)
+    if size >= GIB:
+        amount = format_bytes(size) if rows else f"up to {format_bytes(size)}"
+        yield _Fault(LARGE_BUFFER, stage, f"{label(stage)} will hold {amount} in memory.", fix=fix)
+
+
+PY_FUNC_IN_MAP = Code(
+    name="py-func-in-map",
+    topic="pipelines",
+    severity="info",
+    manual="A `map` calls Python, which runs on one thread at a time.",
+    evidence=_OF_A_STAGE,
+    fix="If steps wait for input, write that function with TensorFlow ops.",
+)
+
+
+def _users_maps(source: Stage) -> list[Stage]:
+    """from_generator() is built with a map too, but its caller did not write it."""
+    maps = [stage for stage in source.walk() if stage.kind in _MAPS]
+    return [stage for stage in maps if all(other.kind != "Tensor" for other in stage.inputs)]
+
+
+def _calls(stage: Stage, *words: str) -> bool:
+    return any(word in op for op in stage.function_ops for word in words)
+
+
+def _python_in_map(source: Stage) -> Iterator[_Fault]:
+    message = (
+        "a map() calls py_func, so its Python code runs on one thread at a time, whatever num_parallel_calls says."
+    )
+    for stage in _users_maps(source):
+        is_generator = stage.may_stop and stage.inputs and stage.inputs[0].kind == "Repeat"
+        if _calls(stage, "PyFunc") and not is_generator:
+            yield _Fault(PY_FUNC_IN_MAP, stage, message)
+
+
+SERIAL_MAP = Code(
+    name="serial-map",
+    topic="pipelines",
+    severity="info",
+    manual="In TensorFlow 1, a `map` that decodes has no `num_parallel_calls`.",
+    evidence=_OF_A_STAGE,
+    fix="If steps wait for input:\n  dataset.map(function, num_parallel_calls=4)",
+)
+
+
+def _serial_map(source: Stage) -> Iterator[_Fault]:
+    for stage in _users_maps(source):
+        if stage.kind == "Map" and _calls(stage, "Decode", "Parse", "Resize") and not _calls(stage, "PyFunc"):
+            yield _Fault(SERIAL_MAP, stage, "a map() decodes one element at a time.")
+
+
+NO_PREFETCH = Code(
+    name="no-prefetch",
+    topic="pipelines",
+    severity="info",
+    manual="In TensorFlow 1, no stage of a pipeline that does work runs ahead, as `prefetch` does.",
+    evidence=_OF_A_STAGE,
+    fix="If steps wait for input, end the pipeline with:\n  dataset = dataset.prefetch(1)",
+)
 
 
 def _works_ahead(stage: Stage) -> bool:
@@ -104,44 +171,8 @@ def _works_ahead(stage: Stage) -> bool:
     return is_fused or stage.kind in ("Prefetch", "MapAndBatch") or stage.kind.startswith("Parallel")
 
 
-def _speed(source: Stage, version: str | None) -> Iterator[Check]:
-    stages = list(source.walk())
-    # From_generator is a map of a py_func too, in TensorFlow 1.6, but the user did not write it.
-    maps = [
-        stage for stage in stages if stage.kind in _MAPS and not any(other.kind == "Tensor" for other in stage.inputs)
-    ]
-    python = [stage for stage in maps if any("PyFunc" in op for op in stage.function_ops)]
-    for stage in python:
-        if not (stage.may_stop and stage.inputs and stage.inputs[0].kind == "Repeat"):
-            message = (
-                "a map() calls py_func, so its Python code runs on one "
-                "thread at a time, whatever num_parallel_calls says."
-            )
-            yield (
-                stage,
-                "py-func-in-map",
-                "info",
-                message,
-                "If steps wait for input, write that function with TensorFlow ops.",
-            )
-    # Recent versions add both of these by themselves.
-    if not (version or "").startswith("1."):
-        return
-    for stage in maps:
-        if (
-            stage.kind == "Map"
-            and stage not in python
-            and any("Decode" in op or "Parse" in op or "Resize" in op for op in stage.function_ops)
-        ):
-            fix = "If steps wait for input:\n  dataset.map(function, num_parallel_calls=4)"
-            yield stage, "serial-map", "info", "a map() decodes one element at a time.", fix
-    does_work = bool(maps) or any(stage.kind in ("TextLine", "TFRecord", "Generator") for stage in stages)
-    if does_work and not any(map(_works_ahead, stages)):
-        fix = "If steps wait for input, end the pipeline with:\n  dataset = dataset.prefetch(1)"
-        yield (
-            source,
-            "no-prefetch",
-            "info",
-            "the input has no prefetch(), so each batch is only prepared when a step asks for it.",
-            fix,
-        )
+def _no_prefetch(source: Stage) -> Iterator[_Fault]:
+    reads = any(stage.kind in ("TextLine", "TFRecord", "Generator") for stage in source.walk())
+    if (reads or _users_maps(source)) and not any(map(_works_ahead, source.walk())):
+        message = "the input has no prefetch(), so each batch is only prepared when a step asks for it."
+        yield _Fault(NO_PREFETCH, source, message)

@@ -1,13 +1,14 @@
 """A pipeline in the words of the calls that built it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from graphaudit._analysis.pipelines.stages import Stage
 from graphaudit._model.live import Location, PipelineStage
+from graphaudit._model.observations import Locate
 
-Locate = Callable[[Sequence[object] | None, Sequence[str]], Location | None]
 _CALLS = {
     "TensorSlice": "from_tensor_slices", "Tensor": "from_tensors", "Generator": "from_generator", "ParallelMap": "map",
     "TextLine": "TextLineDataset", "TFRecord": "TFRecordDataset", "FixedLengthRecord": "FixedLengthRecordDataset",
@@ -61,14 +62,12 @@ def draw(sources: Sequence[Stage], culprit: Stage | None, locate: Locate) -> tup
         if _is_generator(stage):
             yield replace(stage, kind="Generator"), depth
             return
-        is_shown = stage.kind not in _HIDDEN
-        if is_shown:
+        if stage.kind not in _HIDDEN:
             yield stage, depth
+            depth += 1
         for source in filter(None, (stage.inner, *stage.inputs)):
-            yield from lines(source, depth + is_shown)
+            yield from lines(source, depth)
 
     found = (line for source in sources for line in lines(source, 0))
-    shown = zip(range(_MOST_LINES), found, strict=False)
-    return tuple(
-        PipelineStage(label(stage), depth, where(stage, locate), stage is culprit) for _, (stage, depth) in shown
-    )
+    shown = islice(found, _MOST_LINES)
+    return tuple(PipelineStage(label(stage), depth, where(stage, locate), stage is culprit) for stage, depth in shown)

@@ -1,13 +1,24 @@
 """Whether a dataset ends. Whatever is not understood counts as unknown, never as endless."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from graphaudit._analysis.pipelines.stages import Stage
 from graphaudit._model.dtypes import element_count
 from graphaudit._model.graph import Tensor
 
-FINITE, UNKNOWN, ENDLESS_UNLESS_EMPTY, ENDLESS = range(4)
+
+class Extent(IntEnum):
+    """Shortest first."""
+
+    FINITE = 0
+    UNKNOWN = 1
+    ENDLESS_UNLESS_EMPTY = 2
+    ENDLESS = 3
+
+
+FINITE, UNKNOWN, ENDLESS_UNLESS_EMPTY, ENDLESS = Extent
 _ONE_FOR_ONE = frozenset(
     "Map ParallelMap Shuffle Prefetch Cache Options Model Optimize Finalize Scan AssertNext MaxIntraOpParallelism "  # noqa: SIM905
     "PrivateThreadPool ThreadPool SetStatsAggregator LatencyStats ParseExample NonSerializable".split()
@@ -21,7 +32,7 @@ _COUNT_POSITION = {"Repeat": 0, "ShuffleAndRepeat": 3}
 
 
 class Length(NamedTuple):
-    kind: int
+    kind: Extent
     culprit: Stage | None = None  # what makes it endless, or might
     rows: int | None = None
     is_nonempty: bool = False
@@ -142,7 +153,7 @@ def shortest(lengths: Sequence[Length]) -> Length:
 def _joined(lengths: Sequence[Length]) -> Length:
     """Batches that flow may come from any part, so they do not show that a repeated part has rows."""
     kinds = {length.kind for length in lengths}
-    kind = ENDLESS if ENDLESS in kinds else UNKNOWN if len(kinds) != 1 else max(kinds)
+    kind = max(kinds) if ENDLESS in kinds or len(kinds) == 1 else UNKNOWN
     longest = max(lengths, key=lambda length: length.kind, default=Length(UNKNOWN))
     return Length(
         kind, longest.culprit, None, any(one.is_nonempty for one in lengths), all(one.is_repeatable for one in lengths)

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from graphaudit._analysis.graph.calls import CallGraph, callees, nodes_of
 from graphaudit._model.dtypes import BY_NAME, element_count
-from graphaudit._model.graph import FunctionRef, Graph, Node, Nodes, Tensor, called_functions, producer
+from graphaudit._model.graph import FunctionRef, Graph, Node, Nodes, Tensor, producer
+from graphaudit._probe import marks
+from graphaudit._probe.events import Frame
 
-# The probe adds these attributes to the graphs that it watches.
-_SITE, _MAY_STOP = "_graphaudit_site", "_graphaudit_may_stop"
 _DECORATION = re.compile(r"^(Experimental|Legacy)|Dataset(V\d+)?$")
 _MAKES_DATASETS = ("FlatMap", "Interleave", "ParallelInterleave")
 # Past these, the rest of a pipeline counts as unknown.
@@ -23,7 +24,7 @@ _DEEPEST, _MOST_STAGES = 120, 5000
 class Stage:
     kind: str  # the op's name without "Dataset": "Repeat", "ParallelMap"; "" if it cannot be followed
     name: str
-    site: tuple[str, int, str] | None = None
+    site: Frame | None = None
     inputs: tuple["Stage", ...] = ()
     inner: "Stage | None" = None  # what the function of a flat_map or an interleave returns
     arguments: tuple[Any, ...] = ()  # the other inputs: a scalar, a Tensor, or None if unknown
@@ -56,32 +57,35 @@ class Stage:
         return sum(count * dtype.width for count, dtype in sizes if count and dtype) or None
 
 
-def site_of(node: Node) -> tuple[str, int, str] | None:
+def site_of(node: Node) -> Frame | None:
     with suppress(TypeError, ValueError, RecursionError):
-        file, line, function = json.loads(node.attrs.get(_SITE, b"null"))
+        file, line, function = json.loads(node.attrs.get(marks.SITE, b"null"))
         return file, line, function
     return None
 
 
 class _Body(NamedTuple):
     nodes: Nodes
-    positions: dict[str, int]
     captured: dict[str, tuple["_Body", str]]  # a function's argument -> the tensor that its caller passes
 
 
 class Pipelines:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._positions: Callable[[Any], dict[str, int]] = cache(
-            lambda nodes: {name: index for index, name in enumerate(nodes.names)}
-        )
-        self._calls = cache(self._inspect_functions)
-        self._top = self._body(graph.nodes, {})
+        self._inspect = cache(self._inspect_functions)
+        self._top = _Body(graph.nodes, {})
         self._stages: dict[tuple[int, int], Stage] = {}
         self._bodies = [self._top]  # keeps the identities in the keys above from being used again
 
-    def _body(self, nodes: Nodes, captured: dict[str, tuple[_Body, str]]) -> _Body:
-        return _Body(nodes, self._positions(nodes), captured)
+    @cached_property
+    def _calls(self) -> CallGraph:
+        return CallGraph.of(self._graph.functions.values())
+
+    def nodes_called(self, functions: Iterable[str]) -> Iterator[Node]:
+        """Every node of these functions, and of those that they call."""
+        if known := [name for name in functions if name in self._graph.functions]:
+            for name in self._calls.with_callees(known):
+                yield from nodes_of(self._graph.functions[name])
 
     def by_iterator(self) -> dict[str, list[Stage]]:
         """For each iterator, the datasets that it can be started on."""
@@ -94,9 +98,12 @@ class Pipelines:
                 found[nodes.names[index]] = [self._returned(nodes.node(index).attrs.get("dataset_factory"), [], 0)]
         return found
 
+    def all(self) -> list[Stage]:
+        return [stage for stages in self.by_iterator().values() for stage in stages]
+
     def _follow(self, body: _Body, name: str) -> tuple[_Body, int | None]:
         for _ in range(_DEEPEST):
-            index = body.positions.get(producer(name))
+            index = body.nodes.positions.get(producer(name))
             if index is None and producer(name) in body.captured:
                 body, name = body.captured[producer(name)]
             elif (
@@ -111,7 +118,7 @@ class Pipelines:
         function = self._graph.functions.get(reference.name) if isinstance(reference, FunctionRef) else None
         if function is None or not function.returns:
             return Stage("", "")
-        self._bodies.append(self._body(function.nodes, dict(zip(function.arguments[::-1], passed[::-1], strict=False))))
+        self._bodies.append(_Body(function.nodes, dict(zip(function.arguments[::-1], passed[::-1], strict=False))))
         return self._stage(self._bodies[-1], function.returns[0], depth + 1)
 
     def _stage(self, body: _Body, name: str, depth: int) -> Stage:
@@ -141,20 +148,30 @@ class Pipelines:
             types = node.attrs.get("Targuments")
             captured = data[1 : 1 + len(types)] if isinstance(types, list) else []
             inner = self._returned(node.attrs.get("f"), [(body, name) for name in captured], depth)
-        functions = () if inner else tuple(called_functions(node))
+        functions = () if inner else tuple(callees(node))
         height = 1 + max((source.height for source in filter(None, [inner, *inputs])), default=0)
+        function_ops, may_stop = self._inspect(functions)
         return Stage(
-            kind, node.name, site_of(node), tuple(inputs), inner, tuple(arguments), node.attrs,
-            *self._calls(functions), height,
-        )  # fmt: skip
+            kind,
+            node.name,
+            site_of(node),
+            inputs=tuple(inputs),
+            inner=inner,
+            arguments=tuple(arguments),
+            attrs=node.attrs,
+            function_ops=function_ops,
+            may_stop=may_stop,
+            height=height,
+        )
 
     def _inspect_functions(self, names: tuple[str, ...]) -> tuple[frozenset[str], bool]:
-        called = list(nodes_called(self._graph, names))
-        may_stop = any(
-            other.attrs.get(_MAY_STOP, "PyFunc" in other.op) or "Iterator" in other.op or "Queue" in other.op
-            for other in called
-        )
-        return frozenset(other.op for other in called), may_stop
+        called = list(self.nodes_called(names))
+        return frozenset(node.op for node in called), any(map(_may_stop, called))
+
+
+def _may_stop(node: Node) -> bool:
+    """Python code counts unless the probe has looked into it."""
+    return bool(node.attrs.get(marks.MAY_STOP, "PyFunc" in node.op)) or "Iterator" in node.op or "Queue" in node.op
 
 
 def _is_dataset(op: str) -> bool:
@@ -166,17 +183,3 @@ def _constant(nodes: Nodes, index: int) -> Any:
     if tensor is None or tensor.shape != ():
         return tensor
     return (nodes.values(index) or [b"" if tensor.dtype == "string" else 0])[0]
-
-
-def nodes_called(graph: Graph, functions: Iterable[str]) -> Iterator[Node]:
-    """Every node of these functions, and of those that they call."""
-    names = [name for name in dict.fromkeys(functions) if name in graph.functions]
-    seen = set(names)
-    for name in names:
-        nodes = graph.functions[name].nodes
-        for inner in map(nodes.node, range(len(nodes))):
-            yield inner
-            for other in called_functions(inner):
-                if other in graph.functions and other not in seen:
-                    seen.add(other)
-                    names.append(other)

@@ -1,11 +1,9 @@
 """Finds everything that could end a step's loop, by following the graph back from what the step fetches."""
 
-from collections.abc import Iterable
-from typing import Any
-
-import networkx as nx
+from collections.abc import Iterable, Set
 
 from graphaudit._analysis.graph import ops
+from graphaudit._analysis.graph.calls import callees
 from graphaudit._analysis.pipelines.length import (
     ENDLESS,
     ENDLESS_UNLESS_EMPTY,
@@ -15,8 +13,9 @@ from graphaudit._analysis.pipelines.length import (
     Lengths,
     shortest,
 )
-from graphaudit._analysis.pipelines.stages import Pipelines, Stage, nodes_called, site_of
-from graphaudit._model.graph import Graph, Node, called_functions, producer
+from graphaudit._analysis.pipelines.stages import Pipelines, Stage, site_of
+from graphaudit._model.graph import Graph, Node, producer
+from graphaudit._probe.events import QueueRunner
 
 # The kinds of stage that are not datasets.
 TENSORS, ARRAYS, PRODUCER, QUEUE, READER, EPOCH_LIMIT = (
@@ -30,33 +29,32 @@ TENSORS, ARRAYS, PRODUCER, QUEUE, READER, EPOCH_LIMIT = (
 _MAY_END = ("PyFunc", "Iterator", "Dequeue", "Unstage", "Barrier", "CountUpTo", "ReaderRead", "RecordInput", "Recv")
 
 
-class Dataflow:
+class StepSources:
     """`sources` are the trees of input that the fetches read; the first of them to end ends the loop."""
 
-    def __init__(self, graph: Graph, fetches: Iterable[str], runners: Iterable[dict[str, Any]]) -> None:
-        self._graph, self._runners = graph, list(runners)
-        self._index = {name: index for index, name in enumerate(graph.nodes.names)}
-        self._flow: nx.DiGraph[str] = nx.DiGraph()
-        self._flow.add_nodes_from(graph.nodes.names)
-        for name, op, inputs in zip(graph.nodes.names, graph.nodes.ops, graph.nodes.inputs(), strict=True):
-            if not _is_source(op):
-                self._flow.add_edges_from((name, producer(source)) for source in inputs)
-        self._datasets = Pipelines(graph).by_iterator()
+    def __init__(self, graph: Graph, fetches: Iterable[str], runners: Iterable[QueueRunner]) -> None:
+        self._nodes, self._runners = graph.nodes, list(runners)
+        self._pipelines = Pipelines(graph)
+        self._datasets = self._pipelines.by_iterator()
         self.sources = self._sources(fetches, ()) or (Stage(TENSORS, "tensors"),)
 
     def _node(self, name: str) -> Node:
-        return self._graph.nodes.node(self._index[producer(name)])
+        return self._nodes.node(self._nodes.positions[producer(name)])
 
     def _sources(self, fetches: Iterable[str], queues: tuple[str, ...]) -> tuple[Stage, ...]:
-        starts = {producer(str(fetch)) for fetch in fetches}
-        if not starts <= self._index.keys():
+        starts = {producer(fetch) for fetch in fetches}
+        if not starts <= self._nodes.positions.keys():
             return (Stage("", "an unknown fetch"),)
-        needed = {name for layer in nx.bfs_layers(self._flow, starts) for name in layer if name in self._index}
-        return tuple(
-            stage
-            for name in sorted(needed, key=self._index.__getitem__)
-            for stage in self._stages(self._node(name), queues)
-        )
+        return tuple(stage for index in self._needed(starts) for stage in self._stages(self._nodes.node(index), queues))
+
+    def _needed(self, names: Set[str]) -> list[int]:
+        """These nodes and all that they read, back to the sources, in file order."""
+        positions, needed = self._nodes.positions, set[int]()
+        while fresh := {positions[name] for name in names if name in positions} - needed:
+            needed |= fresh
+            readers = sorted(index for index in fresh if not _is_source(self._nodes.ops[index]))
+            names = {producer(name) for inputs in self._nodes.inputs(readers) for name in inputs}
+        return sorted(needed)
 
     def _stages(self, node: Node, queues: tuple[str, ...]) -> list[Stage]:
         if node.op in ("IteratorGetNext", "IteratorGetNextSync"):
@@ -68,7 +66,7 @@ class Dataflow:
         if "CountUpTo" in node.op:
             return [Stage(EPOCH_LIMIT, node.name)]
         is_fed = node.op in ops.PLACEHOLDERS - {"PlaceholderWithDefault"}
-        called = nodes_called(self._graph, called_functions(node))
+        called = self._pipelines.nodes_called(callees(node))
         if is_fed or _is_source(node.op) or any(_is_source(inner.op) for inner in called):
             return [Stage("", node.name, site_of(node))]
         return []
@@ -80,20 +78,22 @@ class Dataflow:
         return node
 
     def _queue(self, queue: Node, queues: tuple[str, ...]) -> Stage:
-        runners = [runner for runner in self._runners if runner["queue"] == queue.name]
+        runners = [runner for runner in self._runners if runner.queue == queue.name]
         if len(runners) != 1 or queue.name in queues:
             return Stage("", queue.name, site_of(queue))
-        if "epochs" in runners[0]:
-            return Stage(ARRAYS, queue.name, site_of(queue), arguments=(runners[0]["epochs"],))
-        feeding = self._sources(runners[0]["enqueues"], (*queues, queue.name))
+        if runners[0].is_fed_arrays:
+            return Stage(ARRAYS, queue.name, site_of(queue), arguments=(runners[0].epochs,))
+        feeding = self._sources(runners[0].enqueues, (*queues, queue.name))
         return Stage(QUEUE if feeding else PRODUCER, queue.name, site_of(queue), feeding)
 
     def length(self, *, generators_restart: bool) -> Length:
         datasets = Lengths(generators_restart=generators_restart)
 
         def of(stage: Stage) -> Length:
-            if stage.kind in (TENSORS, PRODUCER) or (stage.kind == ARRAYS and stage.argument(0) is None):
-                return Length(ENDLESS if stage.kind != PRODUCER else ENDLESS_UNLESS_EMPTY, stage)
+            if stage.kind == PRODUCER:
+                return Length(ENDLESS_UNLESS_EMPTY, stage)
+            if stage.kind == TENSORS or (stage.kind == ARRAYS and stage.argument(0) is None):
+                return Length(ENDLESS, stage)
             if stage.kind in (ARRAYS, EPOCH_LIMIT):
                 return Length(FINITE)
             if stage.kind in (QUEUE, READER):

@@ -1,104 +1,127 @@
 """Whether one save only extends another, and with what."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
+from graphaudit._analysis.causes.growth import GRAPH_GROWTH, fix_for_saves
 from graphaudit._analysis.causes.tally import CauseTally
-from graphaudit._analysis.graph import ops
 from graphaudit._analysis.graph.compare import NodeChanges, compare_functions, compare_variables
-from graphaudit._analysis.graph.continuation import is_repetition
+from graphaudit._analysis.graph.continuation import Outline, added_nodes, is_repetition
 from graphaudit._analysis.graph.totals import ScopeTally
-from graphaudit._analysis.saves.series import growth_finding
 from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import Graph
-from graphaudit._model.reports import Changes, DiffResult
-from graphaudit._model.result import Finding, worst_first
+from graphaudit._model.reports import Cause, Changes, DiffResult, Group
+from graphaudit._model.result import Finding, Severity, worst_first
 from graphaudit._model.units import format_bytes, plural
 
+Relation = Literal["identical", "extends", "shrinks", "modified", "different"]
 _LISTED = 20
 
 
-def compare_saves(
-    paths: tuple[str, str],
-    graphs: tuple[Graph | None, Graph | None],
-    checkpoints: tuple[Checkpoint | None, Checkpoint | None],
-    changes: NodeChanges | None,
-    findings: list[Finding],
+class GraphPair(NamedTuple):
+    old: Graph
+    new: Graph
+    changes: NodeChanges
+
+
+def compare_weights(
+    old: str, new: str, checkpoints: tuple[Checkpoint | None, Checkpoint | None], findings: list[Finding]
 ) -> DiffResult:
-    variables = compare_variables(checkpoints[0], checkpoints[1]) if checkpoints[0] and checkpoints[1] else None
-    unknown = DiffResult(
-        worst_first(findings), *paths, None, None, None, None, None, None, {}, (), (), Changes(), Changes(), variables
-    )
-    old, new = graphs
-    if old is None or new is None or changes is None:
-        return unknown
-    functions = compare_functions(old, new)
-    relation = _relation(old, new, changes, functions)
-    tally = CauseTally()
-    if relation == "extends":
-        tally.add_nodes(new, changes.added, old.functions.keys())
-        findings = [*findings, _growth(old, new, changes, tally)]
-    op_counts = Counter(new.nodes.ops)
-    op_counts.subtract(Counter(old.nodes.ops))
-    return replace(
-        unknown,
+    """The report as far as it goes without graphs. `old` and `new` are the paths of the saves."""
+    before, after = checkpoints
+    return DiffResult(
         findings=worst_first(findings),
+        old=old,
+        new=new,
+        relation=None,
+        nodes_added=None,
+        nodes_removed=None,
+        nodes_changed=None,
+        file_bytes_delta=None,
+        constant_bytes_delta=None,
+        ops={},
+        scopes=(),
+        causes=(),
+        examples=Changes(),
+        functions=Changes(),
+        variables=compare_variables(before, after) if before and after else None,
+    )
+
+
+def with_graphs(result: DiffResult, pair: GraphPair) -> DiffResult:
+    old, new, changes = pair
+    functions = compare_functions(old, new)
+    relation = _relation(pair, functions)
+    if relation == "extends":
+        tally = CauseTally()
+        tally.add_nodes(new, changes.added, old.functions.keys())
+        causes = tally.causes()
+        result = replace(result, causes=causes, findings=worst_first([*result.findings, _growth(pair, causes)]))
+    return replace(
+        result,
         relation=relation,
         nodes_added=len(changes.added),
         nodes_removed=len(changes.removed),
         nodes_changed=len(changes.changed),
         file_bytes_delta=new.file_bytes - old.file_bytes,
         constant_bytes_delta=new.constant_bytes() - old.constant_bytes(),
-        ops={op: count for op, count in sorted(op_counts.items(), key=lambda item: (-abs(item[1]), item[0])) if count},
-        scopes=tuple(group for group in _scopes(old, new, changes).groups() if group.nodes or group.bytes)[:_LISTED],
-        causes=tally.causes(),
-        examples=Changes(
-            tuple(new.nodes.names[index] for index in changes.added[:_LISTED]),
-            tuple(old.nodes.names[index] for index in changes.removed[:_LISTED]),
-            tuple(new.nodes.names[index] for _, index in changes.changed[:_LISTED]),
-        ),
+        ops=_op_differences(pair),
+        scopes=_scope_differences(pair)[:_LISTED],
+        examples=_examples(pair),
         functions=functions,
     )
 
 
-def _scopes(old: Graph, new: Graph, changes: NodeChanges) -> ScopeTally:
+def _relation(pair: GraphPair, functions: Changes) -> Relation:
+    old, new, changes = pair
+    if not any(changes):
+        return "identical" if functions == Changes() else "modified"
+    if changes.added and changes.removed:
+        return "different"
+    before, after = Outline(old.nodes), Outline(new.nodes)
+    if changes.added:
+        return "extends" if added_nodes(before, after) else "different"
+    if changes.removed:
+        return "shrinks" if added_nodes(after, before) else "different"
+    has_same_ops = all(old.nodes.ops[left] == new.nodes.ops[right] for left, right in changes.changed)
+    return "modified" if has_same_ops and before.variables == after.variables else "different"
+
+
+def _op_differences(pair: GraphPair) -> dict[str, int]:
+    counts = Counter(pair.new.nodes.ops)
+    counts.subtract(Counter(pair.old.nodes.ops))
+    largest_first = sorted(counts, key=lambda op: (-abs(counts[op]), op))
+    return {op: counts[op] for op in largest_first if counts[op]}
+
+
+def _scope_differences(pair: GraphPair) -> tuple[Group, ...]:
+    old, new, changes = pair
     scopes = ScopeTally()
     scopes.add(new.nodes, changes.added + [index for _, index in changes.changed])
     scopes.add(old.nodes, changes.removed + [index for index, _ in changes.changed], sign=-1)
-    return scopes
+    return tuple(group for group in scopes.groups() if group.nodes or group.bytes)
 
 
-def _relation(old: Graph, new: Graph, changes: NodeChanges, functions: Changes) -> str:
-    if not any(changes):
-        return "identical" if functions == Changes() else "modified"
-    # After a restart, constants such as a random initial value differ in a model that is still the same.
-    restructured = [
-        (left, right)
-        for left, right in changes.changed
-        if left not in old.nodes.constants or right not in new.nodes.constants
-    ]
-    if any(
-        old.nodes.ops[left] in ops.VARIABLES or old.nodes.ops[left] != new.nodes.ops[right]
-        for left, right in restructured
-    ):
-        return "different"
-    if not changes.added and not changes.removed:
-        return "modified"
-    shorter, longer = sorted((old.nodes.names, new.nodes.names), key=len)
-    if (changes.added and changes.removed) or (restructured and longer[: len(shorter)] != shorter):
-        return "different"
-    return "extends" if changes.added else "shrinks"
-
-
-def _growth(old: Graph, new: Graph, changes: NodeChanges, tally: CauseTally) -> Finding:
-    size = format_bytes(sum(cause.bytes for cause in tally.causes()))
-    message = f"the new graph is the old one plus {plural(len(changes.added), 'op')} ({size})"
-    is_leak = is_repetition(new.nodes, changes.added)
-    message += (
-        " that repeat earlier ones: a leak."
-        if is_leak
-        else ". They repeat nothing, so they may simply have been built late."
+def _examples(pair: GraphPair) -> Changes:
+    old, new, changes = pair
+    return Changes(
+        added=tuple(new.nodes.names[index] for index in changes.added[:_LISTED]),
+        removed=tuple(old.nodes.names[index] for index in changes.removed[:_LISTED]),
+        changed=tuple(new.nodes.names[index] for _, index in changes.changed[:_LISTED]),
     )
-    return growth_finding(
-        "warning" if is_leak else "info", message, tally.causes(), {"path": new.path, "old": old.path}
+
+
+def _growth(pair: GraphPair, causes: Sequence[Cause]) -> Finding:
+    old, new, changes = pair
+    size = format_bytes(sum(cause.bytes for cause in causes))
+    fact = f"the new graph is the old one plus {plural(len(changes.added), 'op')} ({size})"
+    severity: Severity
+    if is_repetition(new.nodes, changes.added):
+        severity, message = "warning", f"{fact} that repeat earlier ones: a leak."
+    else:
+        severity, message = "info", f"{fact}. They repeat nothing, so they may simply have been built late."
+    return GRAPH_GROWTH.finding(
+        message, severity=severity, fix=fix_for_saves(causes, new.path), path=new.path, old=old.path, causes=causes
     )

@@ -32,8 +32,8 @@ def families(folder: ModelFolder) -> list[list[Numbered]]:
     rank = {name: position for position, name in enumerate(folder.history)}
     ordered = [_in_order(saves, rank) for saves in grouped.values()]
     # A leak only adds, so saves without numbers can only form one from the smallest to the largest.
-    lone = sorted((family for family in ordered if len(family) == 1), key=lambda family: family[0].save.graph_bytes)
-    return [family for family in ordered if len(family) > 1] + lone
+    alone = sorted((family for family in ordered if len(family) == 1), key=lambda family: family[0].save.graph_bytes)
+    return [family for family in ordered if len(family) > 1] + alone
 
 
 def _in_order(saves: list[Save], rank: dict[str, int]) -> list[Numbered]:

@@ -1,139 +1,145 @@
 """One run of one model: its saves so far, and what each added to the last."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from graphaudit._analysis.causes import fixes
+from graphaudit._analysis.causes.growth import GRAPH_GROWTH, fix_for_saves
 from graphaudit._analysis.causes.tally import CauseTally
+from graphaudit._analysis.graph import constants
 from graphaudit._analysis.graph.continuation import Outline, is_repetition
-from graphaudit._analysis.pipelines.checks import saved_input_findings
-from graphaudit._analysis.saves import graph_checks
 from graphaudit._analysis.saves.forecast import Forecast, Point, forecast
+from graphaudit._analysis.saves.graph_checks.runner import Subject, check_graph
 from graphaudit._analysis.saves.order import Numbered, family_name
-from graphaudit._model.graph import Graph
-from graphaudit._model.reports import Cause, SaveInfo, Series
+from graphaudit._model.graph import Graph, Tensor
+from graphaudit._model.reports import SaveInfo, Series
 from graphaudit._model.result import Finding, Severity
-from graphaudit._model.units import LARGE_CONSTANT, format_bytes, format_number, plural
+from graphaudit._model.units import NOTABLE_CONSTANT, format_bytes, format_number, plural
 
 # With more saves than this to go, a leak costs time and memory but will hardly reach the limit.
 _URGENT_SAVES = 1000
 
 
-class Run:
+class Contents(NamedTuple):
+    """What is kept of a graph until the next save has been compared with it."""
+
+    outline: Outline
+    functions: frozenset[str]
+    values: frozenset[Tensor]
+    constant_bytes: int
+    collections: Mapping[str, int]
+
+
+def contents_of(graph: Graph) -> Contents:
+    outline = Outline(graph.nodes)
+    outline.let_go_of_nodes()
+    values = frozenset(constants.places_by_value(graph, NOTABLE_CONSTANT))
+    return Contents(outline, frozenset(graph.functions), values, graph.constant_bytes(), graph.collections)
+
+
+class SeriesBuilder:
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.members: list[Numbered] = []
         self.saves: list[SaveInfo] = []
-        self.tail: Outline | None = None
+        self.latest: Contents | None = None
         self.last_graph_findings: list[Finding] = []
         self._points: list[Point] = []
-        self._added = CauseTally()
-        self._swollen = CauseTally()
-        self._growths = self._swellings = 0
-        self._repeats = self._has_shrunk = False
+        self._new_ops, self._new_data = CauseTally(), CauseTally()
+        self._saves_with_new_ops = self._saves_with_new_data = 0
+        self._repeats_ops = self._has_lost_data = False
 
     def add_weights(self, numbered: Numbered, variable_bytes: int | None) -> None:
         self.members.append(numbered)
         self.saves.append(SaveInfo(numbered.save.prefix, numbered.step, None, None, None, variable_bytes))
 
     def add(
-        self, numbered: Numbered, graph: Graph, outline: Outline, added: Sequence[int], variable_bytes: int | None
+        self, numbered: Numbered, graph: Graph, contents: Contents, added: Sequence[int], variable_bytes: int | None
     ) -> None:
-        if self.tail is not None and added:
-            self._growths += 1
-            self._repeats = self._repeats or self._growths > 1 or is_repetition(graph.nodes, added)
-            self._added.add_nodes(graph, added, self.tail.functions)
-        elif self.tail is not None:
-            self._compare_contents(graph, self.tail, outline)
+        if self.latest is not None and added:
+            self._saves_with_new_ops += 1
+            self._repeats_ops = self._saves_with_new_ops > 1 or is_repetition(graph.nodes, added)
+            self._new_ops.add_nodes(graph, added, self.latest.functions)
+        elif self.latest is not None:
+            self._compare_data(graph, self.latest, contents)
         # The graphs of an events file share it, so each is measured by itself.
         size = graph.binary_bytes if graph.kind == "events" else graph.file_bytes
+        step, nodes, constant_bytes = numbered.step, len(graph.nodes), contents.constant_bytes
         self.members.append(numbered)
-        self.saves.append(
-            SaveInfo(graph.path, numbered.step, len(graph.nodes), size, outline.constant_bytes, variable_bytes)
-        )
-        self._points.append(Point(numbered.step, len(graph.nodes), size, outline.constant_bytes, graph.binary_bytes))
-        self.tail = outline
+        self.saves.append(SaveInfo(graph.path, step, nodes, size, constant_bytes, variable_bytes))
+        self._points.append(Point(step, nodes, size, constant_bytes, graph.binary_bytes))
+        self.latest = contents
 
-    def _compare_contents(self, graph: Graph, old: Outline, new: Outline) -> None:
-        constants = new.constant_bytes - old.constant_bytes
+    def _compare_data(self, graph: Graph, old: Contents, new: Contents) -> None:
+        """For two graphs with the same ops."""
+        constant_bytes = new.constant_bytes - old.constant_bytes
         collections = {name: size - old.collections.get(name, 0) for name, size in new.collections.items()}
         grown = max(collections, key=collections.__getitem__, default="")
-        if constants > 0:
-            self._swollen.add_swelling(graph, constants, old.values)
-        elif constants == 0 and collections.get(grown, 0) > 0:
-            self._swollen.add_collection(grown, collections[grown])
-        else:
-            self._has_shrunk |= constants < 0
-            return
-        self._swellings += 1
+        if constant_bytes < 0:
+            self._has_lost_data = True
+        elif constant_bytes > 0:
+            self._new_data.add_larger_constants(graph, constant_bytes, old.values)
+            self._saves_with_new_data += 1
+        elif collections.get(grown, 0) > 0:
+            self._new_data.add_collection(grown, collections[grown])
+            self._saves_with_new_data += 1
 
-    def _swells(self) -> bool:
+    def _keeps_gaining_data(self) -> bool:
         """Once could be a restart with other data."""
-        return self._swellings > 1 and not self._has_shrunk
+        return self._saves_with_new_data > 1 and not self._has_lost_data
 
     @property
     def growing(self) -> bool:
-        return self._growths > 0 or self._swells()
+        return self._saves_with_new_ops > 0 or self._keeps_gaining_data()
 
     def _tally(self) -> CauseTally:
-        return self._added if self._growths else self._swollen
+        return self._new_ops if self._saves_with_new_ops else self._new_data
 
     def check_last_graph(self, graph: Graph) -> None:
-        is_leak = self._repeats or self._swells()
-        values = self._tally().values if is_leak else set()
-        kinds = {cause.kind for cause in self._tally().causes()} if is_leak else set()
-        self.last_graph_findings = (
-            graph_checks.size_findings(graph, values)
-            + graph_checks.repeat_findings(graph, kinds)
-            + saved_input_findings(graph)
-        )
+        subject = Subject(graph)
+        if self._repeats_ops or self._keeps_gaining_data():
+            subject = Subject(graph, self._tally().values, {cause.kind for cause in self._tally().causes()})
+        self.last_graph_findings = check_graph(subject, "audit")
 
     def _is_steady(self) -> bool:
-        return self._growths > 1 or self._swells() or (len(self._points) == 2 and self._repeats)
+        grew_at_every_save = len(self._points) == 2 and self._repeats_ops
+        return self._saves_with_new_ops > 1 or self._keeps_gaining_data() or grew_at_every_save
+
+    def _name(self) -> str:
+        names = [numbered.save.name for numbered in self.members]
+        if len(set(names)) == 1:
+            return names[0]
+        return ", ".join(dict.fromkeys(map(family_name, names))).removesuffix("-*")
 
     def series(self) -> Series:
         outlook = forecast(self._points, is_steady=self._is_steady()) if self.growing else Forecast()
-        names = [numbered.save.name for numbered in self.members]
-        name = (
-            names[0] if len(set(names)) == 1 else ", ".join(dict.fromkeys(map(family_name, names))).removesuffix("-*")
-        )
         causes = self._tally().causes() if self.growing else ()
-        return Series(self.folder, name, tuple(self.saves), self.growing, causes, *outlook)
+        return Series(self.folder, self._name(), tuple(self.saves), self.growing, causes, **outlook._asdict())
 
     def growth_finding(self, series: Series) -> Finding:
-        first, last = self._points[0], self._points[-1]
-        severity: Severity = "warning"
+        severity, message = self._describe_growth(series)
+        path = next(save.path for save in reversed(series.saves) if save.nodes is not None)
+        return GRAPH_GROWTH.finding(
+            message,
+            severity=severity,
+            fix=fix_for_saves(series.causes, path),
+            path=path,
+            series=series.name,
+            limit_step=series.limit_step,
+            causes=series.causes,
+        )
+
+    def _describe_growth(self, series: Series) -> tuple[Severity, str]:
         if self._is_steady():
-            message = _describe_rate(series) + " " + _describe_outlook(series)
-            if series.saves_left is not None and series.saves_left <= _URGENT_SAVES:
-                severity = "error"
-        else:
-            message = (
-                f"the graph grew once, by {plural(last.nodes - first.nodes, 'op')} "
-                f"and {format_bytes(last.file_bytes - first.file_bytes)}."
-            )
-            if not self._repeats:
-                severity, message = (
-                    "info",
-                    message + " The new ops repeat nothing, so they may simply have been built late.",
-                )
-        newest = next(save for save in reversed(series.saves) if save.nodes is not None)
-        evidence = {"path": newest.path, "series": series.name, "limit_step": series.limit_step}
-        return growth_finding(severity, message, series.causes, evidence)
-
-
-def growth_finding(
-    severity: Severity, message: str, causes: Sequence[Cause], evidence: Mapping[str, object]
-) -> Finding:
-    fix = fixes.for_causes(cause.kind for cause in causes)
-    if not any(cause.nodes for cause in causes):
-        is_data = causes[0].kind != "other"
-        roles = [constant.role for constant in causes[0].constants] or ["operand"]
-        fix = fixes.for_roles(roles) if is_data else "Call tf.add_to_collection() once, before the loop."
-    else:
-        fix += "\nTo find the line:\n  graphaudit trace train.py"
-    if any(constant.stored_bytes >= LARGE_CONSTANT for cause in causes for constant in cause.constants):
-        fix += fixes.repair(str(evidence["path"]))
-    return Finding("graph-growth", severity, message, fix, {**evidence, "causes": causes})
+            is_urgent = series.saves_left is not None and series.saves_left <= _URGENT_SAVES
+            return "error" if is_urgent else "warning", f"{_describe_rate(series)} {_describe_outlook(series)}"
+        first, last = self._points[0], self._points[-1]
+        fact = (
+            f"the graph grew once, by {plural(last.nodes - first.nodes, 'op')} "
+            f"and {format_bytes(last.file_bytes - first.file_bytes)}."
+        )
+        if self._repeats_ops:
+            return "warning", fact
+        return "info", f"{fact} The new ops repeat nothing, so they may simply have been built late."
 
 
 def _describe_rate(series: Series) -> str:

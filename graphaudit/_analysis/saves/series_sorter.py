@@ -1,92 +1,98 @@
-"""Separates the saves of a folder into runs, taking one graph at a time."""
+"""Separates the saves of a folder into series, taking one graph at a time."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from graphaudit._analysis.graph.continuation import Outline, added_nodes, is_repetition, outline
+from graphaudit._analysis.graph.continuation import added_nodes, is_repetition
 from graphaudit._analysis.saves.order import Numbered
-from graphaudit._analysis.saves.series import Run
+from graphaudit._analysis.saves.series import Contents, SeriesBuilder, contents_of
+from graphaudit._model.codes import with_evidence
 from graphaudit._model.graph import Graph
 from graphaudit._model.reports import Series
 from graphaudit._model.result import Finding
 
 # Bounds the work for a folder of thousands of unrelated saves.
-_RUNS_TRIED = 16
+_SERIES_TRIED = 16
 
 
-class RunSorter:
+class SeriesSorter:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self.runs: list[Run] = []
-        self._family: list[Run] = []  # the most recently continued comes last
-        self._is_lone = False
-        self._held: tuple[Run, Graph] | None = None
+        self._all: list[SeriesBuilder] = []
+        self._family: list[SeriesBuilder] = []  # the most recently continued comes last
+        self._has_own_name = False
+        self._unchecked: tuple[SeriesBuilder, Graph] | None = None  # a graph that may be the last of its series
 
-    def start_family(self, *, is_lone: bool) -> None:
-        """A save with a name of its own, such as "best", may belong to any run of its kind."""
-        self._family, self._is_lone = [], is_lone
+    def start_family(self, *, has_own_name: bool) -> None:
+        """A save with a name of its own, such as "best", may belong to any series of its kind."""
+        self._family, self._has_own_name = [], has_own_name
 
-    def add_weights(self, numbered: Numbered, variable_bytes: int | None) -> Run:
-        run = self._family[-1] if self._family else self._new_run()
-        run.add_weights(numbered, variable_bytes)
-        return run
+    def add_weights(self, numbered: Numbered, variable_bytes: int | None) -> SeriesBuilder:
+        series = self._family[-1] if self._family else self._new_series()
+        series.add_weights(numbered, variable_bytes)
+        return series
 
     def add_graph(self, numbered: Numbered, graph: Graph, variable_bytes: int | None) -> None:
-        summary = outline(graph)
-        run, added = self._continued(numbered, graph, summary)
-        if self._held and self._held[0] is not run:
-            self._release()
-        is_earlier_state = run is None and self._is_lone and self._is_part_of_a_leak(summary)
-        run = run or self._new_run()
-        run.add(numbered, graph, summary, added, variable_bytes)
-        self._family = [other for other in self._family if other is not run] + [run]
-        self._held = None if is_earlier_state else (run, graph)
+        contents = contents_of(graph)
+        series, added = self._continued(numbered, graph, contents)
+        if self._unchecked and self._unchecked[0] is not series:
+            self._check_last_graph()
+        is_earlier_state = series is None and self._has_own_name and self._is_part_of_a_leak(contents)
+        series = series or self._new_series()
+        series.add(numbered, graph, contents, added, variable_bytes)
+        self._family = [other for other in self._family if other is not series] + [series]
+        self._unchecked = None if is_earlier_state else (series, graph)
 
-    def _new_run(self) -> Run:
-        self.runs.append(Run(self._folder))
-        self._family.append(self.runs[-1])
-        return self.runs[-1]
+    def _new_series(self) -> SeriesBuilder:
+        self._all.append(SeriesBuilder(self._folder))
+        self._family.append(self._all[-1])
+        return self._all[-1]
 
-    def _continued(self, numbered: Numbered, graph: Graph, summary: Outline) -> tuple[Run | None, Sequence[int]]:
-        same_kind = [run for run in self.runs if run.members[0].save.kind == numbered.save.kind == "checkpoint"]
-        for run in reversed((same_kind if self._is_lone else self._family)[-_RUNS_TRIED:]):
-            if run.tail is None:
-                if self._is_lone:
+    def _continued(
+        self, numbered: Numbered, graph: Graph, contents: Contents
+    ) -> tuple[SeriesBuilder | None, Sequence[int]]:
+        """The series that this save continues, and the nodes that it adds."""
+        candidates = self._family
+        if self._has_own_name:
+            candidates = [one for one in self._all if one.members[0].save.kind == numbered.save.kind == "checkpoint"]
+        for series in reversed(candidates[-_SERIES_TRIED:]):
+            if series.latest is None:
+                if self._has_own_name:
                     continue
-                return run, ()
-            added = added_nodes(run.tail, summary)
+                return series, ()
+            added = added_nodes(series.latest.outline, contents.outline)
             if added is None:
                 continue
             # Unrelated names need more proof: a model with its optimiser also extends the model alone.
-            is_copy = not added and not run.growing and run.tail.constant_bytes == summary.constant_bytes
-            if not self._is_lone or is_copy or (added and is_repetition(graph.nodes, added)):
-                return run, added
+            is_copy = not added and not series.growing and series.latest.constant_bytes == contents.constant_bytes
+            if not self._has_own_name or is_copy or (added and is_repetition(graph.nodes, added)):
+                return series, added
         return None, ()
 
-    def _is_part_of_a_leak(self, summary: Outline) -> bool:
-        return any(
-            run.growing and run.tail and added_nodes(summary, run.tail) is not None for run in self.runs[-_RUNS_TRIED:]
-        )
+    def _is_part_of_a_leak(self, contents: Contents) -> bool:
+        leaks = [series.latest for series in self._all[-_SERIES_TRIED:] if series.growing and series.latest]
+        return any(added_nodes(contents.outline, leak.outline) is not None for leak in leaks)
 
-    def _release(self) -> None:
-        if self._held:
-            self._held[0].check_last_graph(self._held[1])
-            self._held = None
+    def _check_last_graph(self) -> None:
+        if self._unchecked:
+            series, graph = self._unchecked
+            series.check_last_graph(graph)
+            self._unchecked = None
 
     def finish(self) -> tuple[list[Series], list[Finding]]:
-        self._release()
-        series = [run.series() for run in self.runs]
-        return series, list(self._findings(series))
+        self._check_last_graph()
+        finished = [builder.series() for builder in self._all]
+        return finished, list(self._findings(finished))
 
-    def _findings(self, series: list[Series]) -> Iterator[Finding]:
-        """A script that was restarted shows the same fault in each of its runs; the longest run tells it."""
+    def _findings(self, finished: list[Series]) -> Iterator[Finding]:
+        """A script that was restarted shows the same fault in each of its runs; the longest series tells it."""
         leaks, told = set(), set()
-        for run, one in sorted(zip(self.runs, series, strict=True), key=lambda pair: -len(pair[1].saves)):
-            key = (one.name, *(cause.kind for cause in one.causes))
-            if one.growing and key not in leaks:
-                leaks.add(key)
-                yield run.growth_finding(one)
-            for finding in run.last_graph_findings:
-                if (finding.code, finding.message) not in told:
-                    told.add((finding.code, finding.message))
-                    yield replace(finding, evidence={**finding.evidence, "series": one.name})
+        for builder, series in sorted(zip(self._all, finished, strict=True), key=lambda pair: -len(pair[1].saves)):
+            leak = (series.name, *(cause.kind for cause in series.causes))
+            if series.growing and leak not in leaks:
+                leaks.add(leak)
+                yield builder.growth_finding(series)
+            for finding in builder.last_graph_findings:
+                fault = (finding.code, repr({**finding.evidence, "path": None}))
+                if fault not in told:
+                    told.add(fault)
+                    yield with_evidence(finding, series=series.name)

@@ -1,11 +1,12 @@
 """Where the bytes of a save go."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from graphaudit._analysis.graph import constants
 from graphaudit._analysis.graph.retained import retained
 from graphaudit._analysis.graph.totals import Grouper
-from graphaudit._analysis.saves import graph_checks
+from graphaudit._analysis.saves.graph_checks.runner import Subject, check_graph
 from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import Graph
 from graphaudit._model.reports import SizeResult, VariableInfo
@@ -20,38 +21,47 @@ def variable_bytes(checkpoint: Checkpoint | None) -> int | None:
     return checkpoint and sum(variable.bytes or 0 for variable in checkpoint.variables)
 
 
-def measure(
-    path: str, graph: Graph | None, checkpoint: Checkpoint | None, findings: list[Finding],
-    *, by: Sequence[str], depth: int, top: int | None, always_retained: bool,
-) -> SizeResult:  # fmt: skip
+def measure_weights(path: str, checkpoint: Checkpoint | None, findings: list[Finding]) -> SizeResult:
+    """The report as far as it goes without a graph."""
     variables = sorted(checkpoint.variables if checkpoint else (), key=lambda variable: -(variable.bytes or 0))
-    if graph and graph.meta_graphs > 1:
-        message = (
-            f"this SavedModel holds {graph.meta_graphs} graphs. "
-            "The report describes the first; the others are one section."
-        )
-        findings = [
-            *findings,
-            Finding("several-graphs", "info", message, "Export only the graph that you serve.", {"path": path}),
-        ]
-    grouper = Grouper(graph, depth) if graph else None
     return SizeResult(
-        findings=worst_first(findings + (graph_checks.size_findings(graph) if graph else [])),
+        findings=worst_first(findings),
         path=path,
-        file_format=graph and graph.kind + " (text)" * graph.is_text,
-        tensorflow_version=graph and graph.tensorflow_version,
-        file_bytes=graph and graph.file_bytes,
-        limit_share=graph and graph.binary_bytes / GRAPH_LIMIT,
-        sections=graph.sections if graph else {},
-        nodes=graph and len(graph.nodes),
-        function_nodes=graph and graph.function_nodes(),
-        ops=grouper.op_counts() if grouper else {},
-        groups={grouping: grouper.groups(grouping, top) for grouping in by} if grouper else {},
-        retained=retained(graph.nodes, depth, top)
-        if graph and (always_retained or len(graph.nodes) <= _QUICK_NODES)
-        else None,
-        constant_bytes=graph and graph.constant_bytes(),
-        constants=tuple(constants.largest(graph, top)) if graph else (),
+        file_format=None,
+        tensorflow_version=None,
+        file_bytes=None,
+        limit_share=None,
+        sections={},
+        nodes=None,
+        function_nodes=None,
+        ops={},
+        groups={},
+        retained=None,
+        constant_bytes=None,
+        constants=(),
         variable_bytes=variable_bytes(checkpoint),
-        variables=tuple(VariableInfo(*variable[:4]) for variable in variables),
+        variables=tuple(VariableInfo(one.name, one.dtype, one.shape, one.bytes) for one in variables),
+    )
+
+
+def with_graph(
+    result: SizeResult, graph: Graph, *, by: Sequence[str], depth: int, top: int | None, always_retained: bool
+) -> SizeResult:
+    grouper = Grouper(graph, depth)
+    gives_retained = always_retained or len(graph.nodes) <= _QUICK_NODES
+    return replace(
+        result,
+        findings=worst_first([*result.findings, *check_graph(Subject(graph), "size")]),
+        file_format=f"{graph.kind} (text)" if graph.is_text else graph.kind,
+        tensorflow_version=graph.tensorflow_version,
+        file_bytes=graph.file_bytes,
+        limit_share=graph.binary_bytes / GRAPH_LIMIT,
+        sections=graph.sections,
+        nodes=len(graph.nodes),
+        function_nodes=graph.function_nodes(),
+        ops=grouper.op_counts(),
+        groups={grouping: grouper.groups(grouping, top) for grouping in by},
+        retained=retained(graph.nodes, depth, top) if gives_retained else None,
+        constant_bytes=graph.constant_bytes(),
+        constants=tuple(constants.largest(graph, top)),
     )

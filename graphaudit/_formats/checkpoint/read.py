@@ -7,11 +7,12 @@ from xxhash import xxh3_64_intdigest
 
 from graphaudit._formats.checkpoint.sstable import read_table
 from graphaudit._formats.files import limits, storage
-from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.protobuf.schema import message_class, parse
 from graphaudit._formats.tensors.describe import shape_of
 from graphaudit._model.checkpoint import Checkpoint, Save, Variable
+from graphaudit._model.collector import collector_paused
 from graphaudit._model.dtypes import dtype_of, element_count
 from graphaudit._model.errors import DamagedFileError, FileError
 
@@ -32,14 +33,14 @@ def read_checkpoint(save: Save, *, checksums: bool = False) -> Checkpoint | None
 
 def read_index(path: str) -> tuple[Any, Iterator[tuple[bytes, bytes]]]:
     """The header and the encoded entries."""
-    with Source(path) as source, parsing(path):
+    with Source(path) as source, blaming(path), collector_paused():
         entries = iter(list(read_table(source)))
         key, header = next(entries, (None, b""))
         if key != b"":
             raise DamagedFileError(path, "corrupt: the index has no header")
         parsed = parse("BundleHeaderProto", header)
         # A negative count is as impossible as a huge one.
-        limits.check(limits.SHARDS, parsed.num_shards % (1 << 32))
+        limits.SHARDS.check(parsed.num_shards % (1 << 32))
         return parsed, entries
 
 
@@ -48,7 +49,7 @@ def _read_bundle(path: str) -> Checkpoint:
     decode = message_class("BundleEntryProto").FromString
     variables, shard_ends = [], dict[int, int]()
     slices: dict[bytes, list[tuple[int, int]]] = {}
-    with parsing(path):
+    with blaming(path), collector_paused():
         for key, encoded in entries:
             entry = decode(encoded)
             size, checksum, shard = entry.size, entry.crc32c, entry.shard_id
@@ -75,7 +76,7 @@ def _read_v1(paths: tuple[str, ...], checksums: bool) -> Checkpoint:
     listed: dict[str, Any] = {}
     hashes: dict[str, int] = {}
     for path in paths:
-        with Source(path) as source, parsing(path):
+        with Source(path) as source, blaming(path), collector_paused():
             for key, value in read_table(source):
                 if not key:
                     listed |= {tensor.name: tensor for tensor in parse("SavedTensorSlices", value).meta.tensor}

@@ -39,8 +39,8 @@ def read_table(source: Source) -> Iterator[tuple[bytes, bytes]]:
             for entry in _entries(_block(source, offset, size)):
                 # A few bytes can repeat a long name.
                 count, name_bytes = count + 1, name_bytes + len(entry[0])
-                limits.check(limits.VARIABLES, count)
-                limits.check(limits.NAMES, name_bytes)
+                limits.VARIABLES.check(count)
+                limits.NAMES.check(name_bytes)
                 yield entry
     except WireError as error:
         raise DamagedFileError(source.path, f"corrupt: {error}") from None
@@ -80,7 +80,7 @@ def _entries(block: bytes) -> Iterator[tuple[bytes, bytes]]:
         value = position + fresh
         if shared > len(key) or value + length > end:
             raise WireError("an entry is longer than its block")
-        limits.check(limits.NAME, shared + fresh)
+        limits.NAME.check(shared + fresh)
         key = key[:shared] + block[position:value]
         position = value + length
         yield key, block[value:position]

@@ -17,7 +17,7 @@ from graphaudit._model.errors import FileError
 
 
 def stored_form(value: Value) -> Iterator[tuple[bytes, bytes]]:
-    """Each piece as it is written, and as it is checksummed: the two differ for the lengths of strings."""
+    """Each block as it is written, and as it is checksummed: the two differ for the lengths of strings."""
     if value.tensor.dtype != "string":
         yield from ((block, block) for block in value.blocks())
         return

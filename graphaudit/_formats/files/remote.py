@@ -17,7 +17,13 @@ _DRIVERS = {
     "az": "adlfs",
     "abfs": "adlfs",
 }
-_DENIED_WORDS = ("credential", "denied", "forbidden", "unauthorized", "anonymous caller")
+
+
+def _is_denied(error: Exception) -> bool:
+    """The drivers share no base class for this, and none of them is sure to be installed."""
+    status = getattr(error, "status", None) or getattr(error, "code", None)
+    lacks_credentials = any("Credential" in kind.__name__ for kind in type(error).__mro__)
+    return isinstance(error, PermissionError) or status in (401, 403) or lacks_credentials
 
 
 @contextmanager
@@ -31,7 +37,7 @@ def _explained(url: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
-        if isinstance(error, PermissionError) or any(word in cause.lower() for word in _DENIED_WORDS):
+        if _is_denied(error):
             raise FileError(
                 url, f"access denied ({cause})", "Check your credentials, and that they may list and read it."
             ) from None

@@ -39,7 +39,7 @@ class Container:
 
     def _count_field(self) -> None:
         self._field_count += 1
-        limits.check(limits.FIELDS, self._field_count)
+        limits.FIELDS.check(self._field_count)
 
     def add_field(self, number: int, encoded: bytes, file_bytes: int) -> None:
         self._count_field()

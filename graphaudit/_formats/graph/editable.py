@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from graphaudit._formats.files.limits import parsing
+from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.graph.builder import CHILD, Container
 from graphaudit._formats.graph.read import build_graph, read_container
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.values import Value
+from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import FileError
 from graphaudit._model.graph import Graph
 
 
 def read_editable(path: str) -> tuple[Any, Graph]:
     """A SavedModel, a MetaGraphDef or a GraphDef, and the same file as the analyses see it."""
-    with Source(path) as source, parsing(path):
+    with Source(path) as source, blaming(path), collector_paused():
         root, is_text = read_container(source)
-        graph = build_graph(source, root, root.message, is_text=is_text)
+        graph = build_graph(source, root, is_text=is_text)
         message = parse(root.message, _encode(root))
     if root.skipped and not any(meta.HasField("object_graph_def") for meta in meta_graphs(message)):
         cause = (
@@ -35,7 +36,9 @@ def _encode(container: Container) -> bytes:
 
 def meta_graphs(message: Any) -> list[Any]:
     kind = message.DESCRIPTOR.name
-    return list(message.meta_graphs) if kind == "SavedModel" else [message] if kind == "MetaGraphDef" else []
+    if kind == "SavedModel":
+        return list(message.meta_graphs)
+    return [message] if kind == "MetaGraphDef" else []
 
 
 def all_nodes(graph: Any) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.describe import describe, elements, shape_of
 from graphaudit._model.dtypes import dtype_of
-from graphaudit._model.graph import FunctionRef, Node, Tensor, producer
+from graphaudit._model.graph import FunctionRef, IndexedByName, Node, Tensor, producer
 
 BATCH_BYTES = 256 * 1024
 _CONSTANT_OPS = frozenset(("Const", "HostConst"))
@@ -35,7 +35,7 @@ class _Described(dict[bytes, Tensor]):
         return tensor
 
 
-class NodeTable:
+class NodeTable(IndexedByName):
     """Implements `Nodes`. Feed it framed NodeDef fields of `owner`, then call `flush`."""
 
     def __init__(self, owner: str) -> None:

@@ -1,16 +1,18 @@
 """Reads any file that holds a graph."""
 
 from collections import Counter
+from typing import cast
 
+from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.files.encoding import as_utf8
-from graphaudit._formats.files.limits import parsing
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.graph import sniff
 from graphaudit._formats.graph.binary import read_binary
 from graphaudit._formats.graph.builder import Container
 from graphaudit._formats.graph.tfevents import LoggedGraph, is_events, scan_events
+from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
-from graphaudit._model.graph import Function, Graph
+from graphaudit._model.graph import Function, Graph, GraphKind
 
 _META_SECTIONS = {1: "op definitions", 3: "saver", 4: "collections", 5: "signatures", 6: "assets", 7: "object graph"}
 _DEBUG_INFO = 5
@@ -19,10 +21,10 @@ _GRAPH_ADVICE = "Give a .meta, .pb or .pbtxt graph, an events file, or a model f
 
 def read_graph(path: str) -> Graph:
     """Of an events file, the last graph that was logged."""
-    with Source(path) as source, parsing(path):
+    with Source(path) as source, blaming(path), collector_paused():
         if not is_events(source):
             root, is_text = read_container(source)
-            return build_graph(source, root, root.message, is_text=is_text)
+            return build_graph(source, root, is_text=is_text)
         log = scan_events(source)
         if log.graphs:
             return read_logged_graph(source, log.graphs[-1], log.graphs)
@@ -40,7 +42,7 @@ def is_graph(path: str) -> bool:
 
 
 def read_logged_graph(source: Source, logged: LoggedGraph, copies: list[LoggedGraph]) -> Graph:
-    with parsing(source.path):
+    with blaming(source.path), collector_paused():
         root = Container(logged.message)
         read_binary(source, logged.start, logged.end, root)
         size = logged.end - logged.start
@@ -70,9 +72,14 @@ def read_container(source: Source) -> tuple[Container, bool]:
 
 
 def build_graph(
-    source: Source, root: Container, kind: str, *, is_text: bool = False, outside: dict[str, int] | None = None
+    source: Source,
+    root: Container,
+    kind: GraphKind | None = None,
+    *,
+    is_text: bool = False,
+    outside: dict[str, int] | None = None,
 ) -> Graph:
-    metas = root.children if root.message == "SavedModel" else [root] if root.message == "MetaGraphDef" else []
+    metas = {"SavedModel": root.children, "MetaGraphDef": [root]}.get(root.message, [])
     meta = metas[0] if metas else Container("MetaGraphDef")
     graph = root if root.message == "GraphDef" else meta.only_child()
     library, nodes = graph.only_child(), graph.nodes
@@ -90,7 +97,7 @@ def build_graph(
     fields = meta.own_fields()
     return Graph(
         path=source.path,
-        kind=kind,
+        kind=kind or cast("GraphKind", root.message),
         is_text=is_text,
         file_bytes=source.size,
         binary_bytes=_binary_bytes(root) if is_text else source.size,

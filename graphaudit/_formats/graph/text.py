@@ -239,7 +239,7 @@ class _Parser:
     def _open(self, field: FieldSpec, start: int) -> None:
         if field.type not in MESSAGES:
             raise self._error(f"`{field.name}` cannot be a message")
-        limits.check(limits.DEPTH, len(self._stack))
+        limits.DEPTH.check(len(self._stack))
         parent = self._stack[-1].container
         leads_to_nodes = parent is not None and CHILD.get(parent.message) == (field.number, field.type)
         container = parent.open_child() if parent is not None and leads_to_nodes else None

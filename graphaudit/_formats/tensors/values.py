@@ -4,8 +4,8 @@ import mmap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.files.encoding import as_utf8
-from graphaudit._formats.files.limits import parsing
 from graphaudit._formats.files.storage import BLOCK, Source
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
@@ -53,7 +53,7 @@ class Value:
             return self._proto
         data = b"".join(self._stored())
         if not self.is_packed:
-            with parsing(self.path):
+            with blaming(self.path):
                 return parse("TensorProto", data)
         proto = parse("TensorProto", self._proto.SerializeToString())
         proto.ClearField("left_in_file")

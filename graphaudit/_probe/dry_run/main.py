@@ -6,22 +6,23 @@ import importlib
 import os
 import runpy
 import threading
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Callable, Dict, Iterator, Optional
 
-from .. import compat, frames, hooks, script
+from .. import compat, events, frames
+from ..arguments import Arguments
 from ..channel import Channel
+from ..events import Frame
+from ..hooks import Hook, Layer, Target, around
 from ..inputs.introspection import mentions
 from ..inputs.watcher import Inputs, queue_runners
 from ..protect.redirect import Redirect
+from ..watching import Watcher
 
 _SHOWN_METRIC_SIZE = 8
 
 
 def main(channel: Channel, request: Dict[str, Any]) -> None:
-    watcher = _Watcher(channel, request["scratch"])
-    target = request["target"]
-    work = functools.partial(_evaluate_directly if target.get("estimator") else script.execute, target)
-    script.watch(channel, request, work, watcher.pulse, lambda: None)
+    _DryRun(channel, request).watch()
 
 
 def _resolve(reference: str, loaded: Dict[str, Any]) -> Any:
@@ -48,39 +49,46 @@ def _evaluate_directly(target: Dict[str, Any]) -> None:
 
 
 class _Call:
-    def __init__(self, method: str) -> None:
+    def __init__(self, method: events.Method) -> None:
         self.method = method
         self.thread = threading.current_thread()
         self.steps = 0
         self.is_described = False
 
 
-class _Watcher:
-    def __init__(self, channel: Channel, scratch: str) -> None:
-        self._channel, self._scratch = channel, scratch
-        self._redirect, self._inputs = Redirect(channel, scratch), Inputs()
+class _DryRun(Watcher):
+    def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
+        super().__init__(channel, request)
+        self._redirect, self._inputs = Redirect(channel, request), Inputs()
         self._call: Optional[_Call] = None
         self._results: Dict[Any, Any] = {}
         self._calls = self._session_runs = 0
-        self._redirect.install()
-        self._inputs.install_marks()
-        self._inputs.install_counters()
-        for method in ("train", "evaluate"):
-            hooks.around(compat.estimator_method(method), functools.partial(self._train_or_evaluate, method))
-        hooks.around(compat.estimator_method("predict"), self._predict)
-        hooks.around(compat.estimator_method("_call_input_fn"), self._input_fn)
-        hooks.around(compat.TRAIN_AND_EVALUATE, self._train_and_evaluate)
-        hooks.around(compat.MONITORED_RUN, self._step)
-        hooks.around(compat.SESSION_RUN, self._session_run)
 
-    def pulse(self) -> Dict[str, Any]:
-        call = self._call
-        return {
-            "steps": call.steps if call else None,
-            "python_calls": self._inputs.python_calls,
-            "generators": self._inputs.generators,
-            "session_runs": self._session_runs,
+    def hooks(self) -> Iterator[Hook]:
+        yield from self._redirect.hooks()
+        yield from self._inputs.marking_hooks()
+        yield from self._inputs.counting_hooks()
+        own: Dict[Target, Callable[..., Any]] = {
+            compat.ESTIMATOR_TRAIN: functools.partial(self._train_or_evaluate, "train"),
+            compat.ESTIMATOR_EVALUATE: functools.partial(self._train_or_evaluate, "evaluate"),
+            compat.ESTIMATOR_PREDICT: self._predict,
+            compat.ESTIMATOR_INPUT: self._input_fn,
+            compat.TRAIN_AND_EVALUATE: self._train_and_evaluate,
+            compat.MONITORED_RUN: self._step,
+            compat.SESSION_RUN: self._session_run,
         }
+        yield from (Hook(target, Layer.OBSERVE, around(function)) for target, function in own.items())
+
+    def work(self) -> None:
+        if self.request["target"].get("estimator"):
+            _evaluate_directly(self.request["target"])
+        else:
+            super().work()
+
+    def progress(self) -> events.CallProgress:
+        call, inputs = self._call, self._inputs
+        passes = tuple(map(tuple, inputs.generators))
+        return events.CallProgress(call.steps if call else 0, inputs.python_calls, passes, self._session_runs)
 
     def _session_run(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         self._session_runs += 1
@@ -94,7 +102,7 @@ class _Watcher:
             eval_spec.input_fn, steps=eval_spec.steps, hooks=eval_spec.hooks, name=eval_spec.name
         ), []
 
-    def _begin(self, method: str, arguments: hooks.Arguments, site: Optional[frames.Frame]) -> _Call:
+    def _begin(self, method: events.Method, arguments: Arguments, site: Optional[Frame]) -> _Call:
         if self._call is not None:
             # A listener evaluates in the middle of training, or predictions were left unread.
             self._end()
@@ -104,23 +112,23 @@ class _Watcher:
             arguments.set("checkpoint_path", checkpoint)
         self._inputs.generators = []
         self._call = _Call(method)
-        self._channel.send("call", method=method, site=site, checkpoint=checkpoint, step_limit=arguments.get("steps"))
+        self.channel.send(events.CallStarted(method, site, checkpoint, arguments.get("steps")))
         return self._call
 
     def _end(self, metrics: Any = None) -> None:
         call, self._call = self._call, None
         shown = {str(name): _plain(value) for name, value in (metrics or {}).items()}
-        self._channel.send("returned", steps=call.steps if call else 0, metrics=shown)
+        self.channel.send(events.CallReturned(call.steps if call else 0, shown))
 
-    def _train_or_evaluate(self, method: str, original: Any, *args: Any, **kwargs: Any) -> Any:
-        arguments = hooks.Arguments(original, args, kwargs)
+    def _train_or_evaluate(self, method: events.Method, original: Any, *args: Any, **kwargs: Any) -> Any:
+        arguments = Arguments(original, args, kwargs)
         estimator, input_fn = arguments.get("self"), arguments.get("input_fn")
         function = getattr(input_fn, "func", input_fn)
         code = (getattr(function, "__code__", None), getattr(function, "site", None))
         owner = estimator.model_dir if method == "train" else arguments.get("name")
-        key = (method, tuple(frames.stack()), code, owner, arguments.get("steps") is None)
+        key = (method, frames.stack(), code, owner, arguments.get("steps") is None)
         if key in self._results:
-            self._channel.send("repeated", method=method)
+            self.channel.send(events.CallRepeated(method))
             return estimator if method == "train" else dict(self._results[key])
         own = self._begin(method, arguments, frames.site())
         with self._redirect.estimator_in_scratch(estimator):
@@ -131,7 +139,7 @@ class _Watcher:
         return result
 
     def _predict(self, original: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        arguments, site = hooks.Arguments(original, args, kwargs), frames.site()
+        arguments, site = Arguments(original, args, kwargs), frames.site()
 
         def watched() -> Iterator[Any]:
             call = self._begin("predict", arguments, site)
@@ -144,13 +152,12 @@ class _Watcher:
         return watched()
 
     def _input_fn(self, original: Any, estimator: Any, input_fn: Any, *args: Any, **kwargs: Any) -> Any:
-        self._channel.send("phase", phase="input_fn", site=frames.definition(input_fn))
+        self.channel.send(events.PhaseEntered("input_fn", frames.definition(input_fn)))
         result = original(estimator, input_fn, *args, **kwargs)
         made = [frames.users(tensor.op.traceback) for tensor in _flatten(result) if hasattr(tensor, "op")]
         outside = len(frames.stack())
-        self._channel.send(
-            "phase", phase="setup", site=next((stack[0] for stack in made if len(stack) > outside), None)
-        )
+        site = next((stack[0] for stack in made if len(stack) > outside), None)
+        self.channel.send(events.PhaseEntered("setup", site))
         return result
 
     def _step(self, original: Any, session: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
@@ -163,19 +170,19 @@ class _Watcher:
         result = original(session, fetches, *args, **kwargs)
         call.steps += 1
         if call.method == "train":
-            session._should_stop = True
+            compat.stop_after_this_step(session)
         return result
 
     def _describe(self, session: Any, fetches: Any) -> None:
         self._calls += 1
-        path = os.path.join(self._scratch, f"graph-{self._calls}.pb")
+        path = os.path.join(self.request["scratch"], f"graph-{self._calls}.pb")
         with open(path, "wb") as file:
             file.write(session.graph.as_graph_def().SerializeToString())
         names = [getattr(fetch, "op", fetch) for fetch in _flatten(fetches)]
-        tensors = [getattr(name, "name", None) or name for name in names]
-        may_stop = any(mentions(hook.after_run, {"request_stop"}, in_libraries=True) for hook in session._hooks)
-        runners = queue_runners(session.graph)
-        self._channel.send("graph", path=path, fetches=tensors, runners=runners, hook_may_stop=may_stop)
+        tensors = tuple(str(getattr(name, "name", None) or name) for name in names)
+        after_runs = [hook.after_run for hook in compat.session_hooks(session)]
+        may_stop = any(mentions(after_run, {"request_stop"}, in_libraries=True) for after_run in after_runs)
+        self.channel.send(events.StepsBegan(path, tensors, tuple(queue_runners(session.graph)), may_stop))
 
 
 def _flatten(value: Any) -> Iterator[Any]:

@@ -4,11 +4,12 @@ import json
 import re
 from typing import Any, Dict, Iterator, List, Optional
 
-from .. import compat, frames, hooks
+from .. import compat, events, frames, marks
+from ..arguments import Arguments
+from ..events import Frame
+from ..hooks import Hook, Layer, around
 from .introspection import mentions
 
-# The core reads these attributes. They travel with an op that is copied into a function.
-_SITE, _MAY_STOP = "_graphaudit_site", "_graphaudit_may_stop"
 _INPUT_OP = re.compile("Dataset|Iterator|Queue|Reader")
 _ENDINGS = {"StopIteration", "next", "__next__", "OutOfRangeError", "send"}
 _PASSES_KEPT = 3
@@ -18,36 +19,37 @@ class Inputs:
     def __init__(self) -> None:
         self.python_calls = 0
         self.generators: List[List[int]] = []  # for each, the lengths of its first complete passes
-        self._origins: List[Optional[frames.Frame]] = []
+        self._origins: List[Optional[Frame]] = []
 
-    def install_marks(self) -> None:
-        compat.on_op_creation(self._mark)
-        compat.on_lazy_datasets(lambda base: hooks.wrap(base, "__init__", self._remember_line))
-        hooks.around(compat.ARRAY_INPUTS, self._array_input)
+    def marking_hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.CREATE_OP, Layer.MARK, around(self._mark))
+        yield Hook(compat.NEW_DATASET, Layer.MARK, around(self._remember_line))
+        yield Hook(compat.NUMPY_INPUT, Layer.MARK, around(self._array_input))
+        yield Hook(compat.PANDAS_INPUT, Layer.MARK, around(self._array_input))
 
-    def install_counters(self) -> None:
-        hooks.around(compat.PYTHON_CALL, self._count_call)
-        hooks.around(compat.FROM_GENERATOR, self._from_generator)
+    def counting_hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.PYTHON_CALL, Layer.OBSERVE, around(self._count_call))
+        yield Hook(compat.FROM_GENERATOR, Layer.OBSERVE, around(self._from_generator))
 
     def _mark(self, original: Any, graph: Any, op_type: str, *args: Any, **kwargs: Any) -> Any:
         is_python = "PyFunc" in op_type
         if not is_python and not _INPUT_OP.search(op_type):
             return original(graph, op_type, *args, **kwargs)
-        arguments = hooks.Arguments(original, (graph, op_type, *args), kwargs)
+        arguments = Arguments(original, (graph, op_type, *args), kwargs)
         attrs: Dict[str, Any] = dict(arguments.get("attrs") or {})
         attr_value = compat.v1().AttrValue
-        if _SITE not in attrs:
+        if marks.SITE not in attrs:
             site = (self._origins and self._origins[-1]) or frames.site()
-            attrs[_SITE] = attr_value(s=json.dumps(site).encode())
+            attrs[marks.SITE] = attr_value(s=json.dumps(site).encode())
             if is_python and "token" in attrs:
                 function = compat.python_function(attrs["token"].s.decode())
-                attrs[_MAY_STOP] = attr_value(
+                attrs[marks.MAY_STOP] = attr_value(
                     b=function is None or mentions(function, _ENDINGS) or "generator" in _name_of(function)
                 )
         arguments.set("attrs", attrs)
         return arguments.call()
 
-    def _made_at(self, site: Optional[frames.Frame], function: Any) -> Any:
+    def _made_at(self, site: Optional[Frame], function: Any) -> Any:
         def made_there() -> Any:
             self._origins.append(site)
             try:
@@ -60,7 +62,8 @@ class Inputs:
 
     def _remember_line(self, original: Any, dataset: Any, *args: Any, **kwargs: Any) -> None:
         original(dataset, *args, **kwargs)
-        dataset._as_variant_tensor = self._made_at(frames.site(), dataset._as_variant_tensor)
+        if compat.makes_its_op_late(dataset):
+            dataset._as_variant_tensor = self._made_at(frames.site(), dataset._as_variant_tensor)
 
     def _array_input(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         return self._made_at(frames.site(), original(*args, **kwargs))
@@ -71,7 +74,7 @@ class Inputs:
         return result
 
     def _from_generator(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        arguments = hooks.Arguments(original, args, kwargs)
+        arguments = Arguments(original, args, kwargs)
         generator = arguments.get("generator")
         if not callable(generator) or hasattr(generator, "passes"):
             return arguments.call()
@@ -97,14 +100,12 @@ def _name_of(function: Any) -> str:
     return "" if code is not None and frames.is_users(code.co_filename) else str(getattr(function, "__qualname__", ""))
 
 
-def queue_runners(graph: Any) -> List[Dict[str, Any]]:
-    """`epochs` is there for a runner that is fed from arrays: None if it never stops."""
-    described = []
+def queue_runners(graph: Any) -> Iterator[events.QueueRunner]:
     for runner in graph.get_collection("queue_runners"):
-        entry = {
-            "queue": runner.queue.queue_ref.op.name,
-            "enqueues": [getattr(op, "op", op).name for op in runner.enqueue_ops],
-        }
-        feeders = [feeder for feeder in getattr(runner, "_feed_fns", None) or () if hasattr(feeder, "_max")]
-        described.append(dict(entry, epochs=feeders[0]._num_epochs) if feeders else entry)
-    return described
+        epochs = compat.epochs_of_arrays(runner)
+        yield events.QueueRunner(
+            queue=runner.queue.queue_ref.op.name,
+            enqueues=tuple(getattr(op, "op", op).name for op in runner.enqueue_ops),
+            is_fed_arrays=bool(epochs),
+            epochs=epochs[0] if epochs else None,
+        )

@@ -8,8 +8,9 @@ import pathlib
 import shutil
 from typing import Any, Callable, Iterator, Optional, Set
 
-from .. import compat, frames, hooks
+from .. import compat, events, frames
 from ..channel import Channel
+from ..hooks import Hook, Layer, around, replace
 from .paths import absolute, as_text, holds_model, is_named_as_part, is_part, is_remote
 
 
@@ -50,7 +51,7 @@ class Guard:
         if self.is_scratch(path):
             return path
         mirrored = os.path.join(self._root, "files", absolute(path).replace("://", "/").lstrip("/"))
-        return mirrored + "/" * path.endswith("/")
+        return mirrored + "/" if path.endswith("/") else mirrored
 
     def was_removed(self, path: str) -> bool:
         return any((absolute(path) + "/").startswith(removed + "/") for removed in self._removed)
@@ -61,7 +62,7 @@ class Guard:
     def _report(self, action: str, path: str) -> None:
         if path not in self._reported:
             self._reported.add(path)
-            self._channel.send("protected", action=action, path=path, site=frames.site())
+            self._channel.send(events.ChangeSkipped(action, path, frames.site()))
 
     def _skips_removal(self, path: Optional[str]) -> bool:
         if path is None or self.is_scratch(path):
@@ -163,16 +164,16 @@ class Guard:
         writes = flags & (os.O_WRONLY | os.O_RDWR) and kwargs.get("dir_fd") is None
         return original(self.to_open(path, "r+") if writes else path, flags, *args, **kwargs)
 
-    def install(self) -> None:
+    def hooks(self) -> Iterator[Hook]:
         arounds = {
             "remove": self._remove, "unlink": self._remove, "truncate": self._remove, "rename": self._move,
             "replace": self._move, "mkdir": self._make_folder, "open": self._open_descriptor, "stat": self._stat,
         }  # fmt: skip
         # Before Python 3.11, pathlib keeps references of its own.
         accessor = getattr(pathlib, "_NormalAccessor", None)
-        for name, around in arounds.items():
+        for name, function in arounds.items():
             original = getattr(os, name)
-            setattr(os, name, _Unbound(around, original))
+            setattr(os, name, _Unbound(function, original))
             for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
                 supported.update([getattr(os, name)] if original in supported else [])
             if accessor is not None and hasattr(accessor, name) and getattr(accessor, name) is not io.open:
@@ -181,9 +182,10 @@ class Guard:
         if accessor is not None and accessor.open is io.open:
             accessor.open = opener
         builtins.open = io.open = opener
-        hooks.wrap(shutil, "rmtree", self._remove)
-        hooks.wrap(shutil, "move", self._move)
-        hooks.around(compat.FILE_REMOVALS, self._remove)
-        hooks.around(compat.FILE_MOVES, self._move)
-        hooks.around(compat.FILE_COPIES, self._copy_over)
-        hooks.around(compat.FILE_OPEN + compat.HDF5_OPEN, self._opening("name", "a"))
+        replace(shutil, "rmtree", around(self._remove))
+        replace(shutil, "move", around(self._move))
+        yield Hook(compat.FILE_REMOVALS, Layer.PROTECT, around(self._remove))
+        yield Hook(compat.FILE_MOVES, Layer.PROTECT, around(self._move))
+        yield Hook(compat.FILE_COPIES, Layer.PROTECT, around(self._copy_over))
+        yield Hook(compat.FILE_OPEN, Layer.PROTECT, around(self._opening("name", "a")))
+        yield Hook(compat.HDF5_OPEN, Layer.PROTECT, around(self._opening("name", "a")))

@@ -4,10 +4,7 @@ import os
 import re
 from typing import Any, Optional
 
-_PART = re.compile(
-    r"checkpoint|graph\.pbtxt|saved_model\.pb(txt)?|.*\.(meta|index|ckpt|h5|hdf5|keras)|.*\.ckpt-\d+|.*\.data-\d{5}-of-\d{5}",
-    re.DOTALL,
-)
+model_file_name = re.compile("")  # the core sends it
 _V1_SHARD = re.compile(r"-\d{5}-of-\d{5}$")
 
 
@@ -28,7 +25,7 @@ def absolute(path: str) -> str:
 
 
 def is_named_as_part(path: str) -> bool:
-    return _PART.fullmatch(os.path.basename(path)) is not None
+    return model_file_name.fullmatch(os.path.basename(path)) is not None
 
 
 def is_part(path: str) -> bool:

@@ -5,11 +5,15 @@ import functools
 import glob
 import json
 import os
+import re
 import shutil
-from typing import Any, Iterator, Optional
+from typing import Any, Dict, Iterator, Optional
 
-from .. import compat, hooks
+from .. import compat
+from ..arguments import Arguments
 from ..channel import Channel
+from ..hooks import Hook, Layer, around
+from . import paths
 from .guard import Guard
 from .paths import absolute, as_text, is_part, is_remote
 
@@ -17,18 +21,19 @@ _LARGEST_COMPANION = 16 << 20
 
 
 class Redirect:
-    def __init__(self, channel: Channel, scratch: str) -> None:
-        self._guard = Guard(channel, scratch)
+    def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
+        paths.model_file_name = re.compile(request["model_file_name"], re.DOTALL)
+        self._guard = Guard(channel, request["scratch"])
 
-    def install(self) -> None:
-        self._guard.install()
-        for name, places in compat.WRITERS.items():
-            hooks.around(places, functools.partial(self._write, name))
-        for name, places in compat.READERS.items():
-            hooks.around(places, functools.partial(self._read, name))
+    def hooks(self) -> Iterator[Hook]:
+        yield from self._guard.hooks()
+        for target, name in compat.WRITERS.items():
+            yield Hook(target, Layer.PROTECT, around(functools.partial(self._write, name)))
+        for target, name in compat.READERS.items():
+            yield Hook(target, Layer.PROTECT, around(functools.partial(self._read, name)))
 
     def _write(self, name: str, original: Any, *args: Any, **kwargs: Any) -> Any:
-        arguments = hooks.Arguments(original, args, kwargs)
+        arguments = Arguments(original, args, kwargs)
         value = arguments.get(name)
         path = as_text(value.numpy() if hasattr(value, "numpy") else value)
         if path is not None and (path or name != "filename"):
@@ -50,7 +55,7 @@ class Redirect:
         return mirrored if is_saved or self._guard.was_removed(path) else value
 
     def _read(self, name: str, original: Any, *args: Any, **kwargs: Any) -> Any:
-        arguments = hooks.Arguments(original, args, kwargs)
+        arguments = Arguments(original, args, kwargs)
         if arguments.get(name) is not None:
             arguments.set(name, self._saved(arguments.get(name)))
         return arguments.call()

@@ -6,8 +6,11 @@ import threading
 from collections import defaultdict
 from typing import Any, Dict, Iterator, List, Optional, Tuple
 
-from .. import compat, frames, hooks
+from .. import compat, frames
+from ..arguments import Arguments
 from ..compat import np
+from ..events import Frame
+from ..hooks import Hook, Layer, around
 from .spool import Spool, Spooled
 
 VALUE, SCOPE = "_graphaudit_value", "graphaudit_run/"
@@ -28,6 +31,10 @@ def _state(graph: Any) -> _GraphState:
     return state
 
 
+def _seed_without_our_ops(original: Any, graph: Any) -> Any:
+    return original(graph) - _state(graph).extra_ops
+
+
 def lifted_keys(graph: Any) -> Dict[str, None]:
     return _state(graph).keys
 
@@ -38,20 +45,19 @@ class Lifter:
         self._numbers, self._lock = itertools.count(), threading.RLock()
         self._has_cluster = False
         self.spool = Spool()
-        self.lifted: Dict[Optional[frames.Frame], int] = defaultdict(int)  # bytes by line
-        self.left: Dict[Tuple[Optional[frames.Frame], str], int] = defaultdict(int)
+        self.lifted: Dict[Optional[Frame], int] = defaultdict(int)  # bytes by line
+        self.left: Dict[Tuple[Optional[Frame], str], int] = defaultdict(int)
 
-    def install(self) -> None:
-        hooks.around(compat.MAKE_CONSTANT, self._constant)
-        compat.on_op_creation(self._create)
-        hooks.around(compat.CONSTANT_VALUE, self._constant_value)
-        hooks.around(
-            compat.IS_CONSTANT, lambda original, tensor: self._value_of(tensor) is not None or original(tensor)
-        )
-        hooks.around(compat.CAPTURE_BY_VALUE, self._capture)
-        hooks.instead(compat.SESSION_USES, self._feeding)
-        hooks.around(compat.CLUSTER, self._cluster)
-        compat.hide_ops_from_seeds(lambda graph: _state(graph).extra_ops)
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.MAKE_CONSTANT, Layer.LIFT, around(self._constant))
+        yield Hook(compat.CREATE_OP, Layer.LIFT, around(self._create))
+        yield Hook(compat.CONSTANT_VALUE, Layer.LIFT, around(self._constant_value))
+        yield Hook(compat.IS_CONSTANT, Layer.LIFT, around(self._is_constant))
+        yield Hook(compat.CAPTURE_BY_VALUE, Layer.LIFT, around(self._capture))
+        yield Hook(compat.CLUSTER, Layer.LIFT, around(self._cluster))
+        yield Hook(compat.OP_SEED, Layer.LIFT, around(_seed_without_our_ops))
+        for use in (compat.SESSION_RUN, compat.SESSION_PARTIAL_RUN, compat.SESSION_MAKE_CALLABLE):
+            yield Hook(use, Layer.LIFT, self._feeding)
 
     def _cluster(self, original: Any, *args: Any, **kwargs: Any) -> None:
         original(*args, **kwargs)
@@ -88,7 +94,7 @@ class Lifter:
     def _create(self, original: Any, graph: Any, op_type: str, *args: Any, **kwargs: Any) -> Any:
         if op_type != "Const":
             return original(graph, op_type, *args, **kwargs)
-        arguments = hooks.Arguments(original, (graph, op_type, *args), kwargs)
+        arguments = Arguments(original, (graph, op_type, *args), kwargs)
         attrs = arguments.get("attrs") or {}
         size = attrs["value"].tensor.ByteSize() if "value" in attrs else 0
         if size < self._min_size:
@@ -170,6 +176,9 @@ class Lifter:
         """TensorFlow then builds the same graph as it would around a Const."""
         value = self._value_of(tensor)
         return original(tensor, *args, **kwargs) if value is None else self.spool.array(value)
+
+    def _is_constant(self, original: Any, tensor: Any) -> Any:
+        return self._value_of(tensor) is not None or original(tensor)
 
     def _capture(self, original: Any, function: Any, op: Any) -> Any:
         """A one-shot iterator refuses ops with state, but these variables never change."""

@@ -3,10 +3,12 @@
 import atexit
 import os
 import sys
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Iterator, Optional
 
-from .. import frames, script
+from .. import compat, script
 from ..channel import Channel
+from ..events import Frame
+from ..hooks import Installed
 from .lifting import Lifter
 from .saving import Saving
 
@@ -16,25 +18,35 @@ _LINES_SHOWN = 3
 def main(channel: Channel, request: Dict[str, Any]) -> None:
     channel.close()
     lifter = Lifter(request)
-    lifter.install()
-    Saving(lifter.spool, request).install()
-    atexit.register(lambda: None if channel.is_forked else print(_summary(lifter), file=sys.__stderr__))
+    installed = Installed([*lifter.hooks(), *Saving(lifter.spool, request).hooks()])
+
+    def report() -> None:
+        if not channel.is_forked:
+            print(_summary(lifter), *_warnings(installed), sep="\n", file=sys.__stderr__)
+
+    atexit.register(report)
     try:
         script.prepare(request["target"])
         script.execute(request["target"])
     except BaseException:
-        report = sys.excepthook
-        sys.excepthook = lambda kind, error, _: report(
+        show = sys.excepthook
+        sys.excepthook = lambda kind, error, _: show(
             kind, error.with_traceback(script.script_traceback(error)), error.__traceback__
         )
         raise
+
+
+def _warnings(installed: Installed) -> Iterator[str]:
+    if "tensorflow" in sys.modules:
+        for target in installed.missing(compat.release()):
+            yield f"graphaudit: this TensorFlow lacks {target.name}, so check that its saves load without graphaudit."
 
 
 def _size(count: int) -> str:
     return f"{count / 2**20:,.1f} MiB" if count >= 2**20 else f"{count / 2**10:.0f} KiB"
 
 
-def _line(site: Optional[frames.Frame]) -> str:
+def _line(site: Optional[Frame]) -> str:
     return f"{site[0].replace(os.path.join(os.getcwd(), ''), '', 1)}:{site[1]}" if site else "a library"
 
 

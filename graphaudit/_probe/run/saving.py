@@ -1,27 +1,33 @@
 """Hands each save and export to the core, which stores the lifted values in it as `rewrite` would."""
 
+import functools
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import threading
-from typing import Any, Dict, Optional
+from typing import Any, Dict, Iterator, Optional
 
-from .. import compat, frames, hooks
+from .. import compat, frames, marks
+from ..arguments import Arguments
+from ..hooks import Hook, Layer, around
 from ..protect.paths import is_remote
 from .lifting import lifted_keys
 from .spool import Spool
 from .unlifting import restore_constants
 
-# The core reads this attribute.
-_SPOOLED = "_graphaudit_spooled"
 _PASSES_GRAPH_ON = ("graph_def", "write_graph")
 
 
 class _Thread(threading.local):
     save: Optional[Dict[str, Any]] = None
     form: Optional[str] = None  # of the graphs that are exported now, where it is not the usual one
+
+
+def _file_that_wants_the_graph() -> str:
+    codes = (frame.f_code for frame in frames.outwards(frames.caller()))
+    callers = (code for code in codes if code.co_name not in _PASSES_GRAPH_ON or frames.is_users(code.co_filename))
+    return next((code.co_filename for code in callers if not frames.is_ours(code.co_filename)), "")
 
 
 class Saving:
@@ -31,15 +37,12 @@ class Saving:
         self._thread = _Thread()
         self._shard: Any = None
 
-    def install(self) -> None:
-        hooks.around(compat.WRITERS["save_path"], self._save)
-        hooks.instead(compat.SESSION_RUN, self._running)
-        hooks.around(compat.EXPORT_META_GRAPH, self._export)
-        hooks.around(
-            compat.ADD_META_GRAPH,
-            lambda original, *args, **kwargs: self._in_form("embedded", original, *args, **kwargs),
-        )
-        hooks.instead(compat.AS_GRAPH_DEF, self._serialising)
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.SAVER_SAVE, Layer.SAVE, around(self._save))
+        yield Hook(compat.SESSION_RUN, Layer.SAVE, self._running)
+        yield Hook(compat.EXPORT_META_GRAPH, Layer.SAVE, around(self._export))
+        yield Hook(compat.ADD_META_GRAPH, Layer.SAVE, around(functools.partial(self._in_form, "embedded")))
+        yield Hook(compat.AS_GRAPH_DEF, Layer.SAVE, self._serialising)
 
     def _in_form(self, form: str, function: Any, *args: Any, **kwargs: Any) -> Any:
         outer, self._thread.form = self._thread.form, form
@@ -56,24 +59,21 @@ class Saving:
         value, tensor = self._spool.values[key], node.attr["value"].tensor
         tensor.dtype = value.dtype.as_datatype_enum
         tensor.tensor_shape.CopyFrom(compat.v1().TensorShape(value.shape).as_proto())
-        node.attr[_SPOOLED].s = json.dumps([key, value.offset, value.length]).encode()
+        node.attr[marks.SPOOLED].s = json.dumps([key, value.offset, value.length]).encode()
 
     def _serialising(self, original: Any) -> Any:
         """A GraphDef that the script asks for, as to freeze it, has no checkpoint, so it gets its constants back."""
 
         def as_graph_def(graph: Any, *args: Any, **kwargs: Any) -> Any:
             graph_def = original(graph, *args, **kwargs)
-            caller: Any = sys._getframe(1)
-            while caller.f_code.co_name in _PASSES_GRAPH_ON and not frames.is_users(caller.f_code.co_filename):
-                caller = caller.f_back
-            if lifted_keys(graph) and not compat.only_logs_or_saves_graphs(caller.f_code.co_filename):
+            if lifted_keys(graph) and not compat.only_logs_or_saves_graphs(_file_that_wants_the_graph()):
                 restore_constants(graph_def, self._embed)
             return graph_def
 
         return as_graph_def
 
     def _export(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        tf, arguments = compat.v1(), hooks.Arguments(original, args, kwargs)
+        tf, arguments = compat.v1(), Arguments(original, args, kwargs)
         graph = arguments.get("graph") or tf.get_default_graph()
         if not lifted_keys(graph):
             return arguments.call()
@@ -97,7 +97,7 @@ class Saving:
         return meta
 
     def _save(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        arguments = hooks.Arguments(original, args, kwargs)
+        arguments = Arguments(original, args, kwargs)
         saver, graph = arguments.get("self"), getattr(arguments.get("sess"), "graph", None)
         if (
             graph is None
@@ -122,9 +122,7 @@ class Saving:
             save = thread.save
             if save is None or not isinstance(fetches, str) or fetches != save["saver"].saver_def.save_tensor_name:
                 return original(session, fetches, *args, **kwargs)
-            ((filename, prefix),) = (
-                hooks.Arguments(original, (session, fetches, *args), kwargs).get("feed_dict").items()
-            )
+            ((filename, prefix),) = Arguments(original, (session, fetches, *args), kwargs).get("feed_dict").items()
             prefix = os.fsdecode(prefix)
             self._write(session.graph, save, prefix, lambda staged: original(session, fetches, {filename: staged}))
             return prefix

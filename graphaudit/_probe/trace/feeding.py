@@ -1,23 +1,19 @@
 """Describes the input pipelines that a script runs, and measures how long its steps wait for them."""
 
+import inspect
 import os
-import sys
 import time
 import weakref
-from typing import Any, Dict, List
+from typing import Any, Dict, Iterator, Tuple
 
-from .. import compat, frames, hooks
+from .. import compat, events, frames
+from ..arguments import Arguments
 from ..channel import Channel
+from ..hooks import Hook, Layer, around
 from .steps import Steps
 
 _WAITING_OPS = ("IteratorGetNext", "QueueDequeue")
 _MOST_GRAPHS, _MOST_DATASETS, _MOST_STAGES = 4, 16, 200
-# The attributes of each kind of Dataset that its op takes as inputs, in order.
-_ARGUMENTS = {
-    "Repeat": ["_count"], "Take": ["_count"], "Skip": ["_count"], "Cache": ["_filename"], "Shuffle": ["_buffer_size"],
-    "Batch": ["_batch_size"], "PaddedBatch": ["_batch_size"], "Prefetch": ["_buffer_size"],
-    "Range": ["_start", "_stop", "_step"],
-}  # fmt: skip
 
 
 class Feeding:
@@ -27,16 +23,16 @@ class Feeding:
         self._graphs = 0
         self._iterated: Dict[Any, None] = {}
         self._waited = 0.0
+        steps.gauges["waited"] = lambda: self._waited
 
-    def install(self) -> None:
-        hooks.around(compat.EAGER_DATASET, self._made)
-        hooks.around(compat.EAGER_ITERATOR, self._iterating)
-        hooks.instead(compat.EAGER_NEXT, self._timing)
-        self._steps.gauges["waited"] = lambda: self._waited
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.NEW_DATASET, Layer.OBSERVE, around(self._made))
+        yield Hook(compat.EAGER_ITERATOR, Layer.OBSERVE, around(self._iterating))
+        yield Hook(compat.EAGER_NEXT, Layer.OBSERVE, self._timing)
 
     def inspect_run(self, original: Any, session: Any, *args: Any, **kwargs: Any) -> Any:
         """For an occasional Session.run: TensorFlow's own timings then show what the step waited for."""
-        graph, arguments = session.graph, hooks.Arguments(original, (session, *args), kwargs)
+        graph, arguments = session.graph, Arguments(original, (session, *args), kwargs)
         if graph not in self._waiting_ops:
             self._waiting_ops[graph] = {op.name for op in graph.get_operations() if op.type.startswith(_WAITING_OPS)}
             self._send_graph(graph)
@@ -51,7 +47,7 @@ class Feeding:
         nodes = [node for device in timings.step_stats.dev_stats for node in device.node_stats]
         waits = [node.all_end_rel_micros for node in nodes if node.node_name.split(":")[0] in self._waiting_ops[graph]]
         if waits:
-            self._channel.send("waited", step=self._steps.count, seconds=max(waits) / 1e6)
+            self._channel.send(events.StepWaited(self._steps.count, max(waits) / 1e6))
         return result
 
     def _send_graph(self, graph: Any) -> None:
@@ -65,7 +61,7 @@ class Feeding:
                 return
             with open(path, "wb") as file:
                 file.write(data)
-            self._channel.send("graph", path=path)
+            self._channel.send(events.InputGraphWritten(path))
 
     @staticmethod
     def _made(original: Any, dataset: Any, *args: Any, **kwargs: Any) -> None:
@@ -77,11 +73,13 @@ class Feeding:
         site = getattr(dataset, "_graphaudit_site", None)
         if dataset is not None and site not in self._iterated and len(self._iterated) < _MOST_DATASETS:
             self._iterated[site] = None
-            self._channel.send("dataset", stages=_describe(dataset))
+            self._channel.send(events.DatasetIterated(tuple(_describe(dataset))))
 
     def _timing(self, original: Any) -> Any:
+        iterators_file = inspect.unwrap(original).__code__.co_filename
+
         def next_element(iterator: Any) -> Any:
-            caller = sys._getframe(2)
+            caller = frames.caller(passing_over=iterators_file)
             self._steps.tick((caller.f_code, caller.f_lasti))
             started = time.perf_counter()
             try:
@@ -92,39 +90,36 @@ class Feeding:
         return next_element
 
 
-def _describe(dataset: Any) -> List[Dict[str, Any]]:
-    """An eager dataset has no graph, and serialising one would copy its data. The first stage is the last applied."""
-    datasets, stages = [dataset], []
-    for current in datasets:
-        while hasattr(current, "_dataset") and type(current).__name__ == "DatasetV1Adapter":
-            current = current._dataset  # noqa: PLW2901
-        kind = (
-            type(current).__name__.lstrip("_").replace("DatasetV2", "").replace("DatasetV1", "").replace("Dataset", "")
-        )
-        sources = list(current._inputs()) if len(datasets) < _MOST_STAGES else []
-        specs = compat.flatten(current.element_spec)
-        function = getattr(getattr(getattr(current, "_map_func", None), "function", None), "graph", None)
-        stages.append(
-            {
-                "kind": kind,
-                "site": getattr(current, "_graphaudit_site", None),
-                "inputs": list(range(len(datasets), len(datasets) + len(sources))),
-                "arguments": [_scalar(getattr(current, name, None)) for name in _ARGUMENTS.get(kind, ())],
-                "rows": _dimensions(current._tensors[0])[:1] if kind == "TensorSlice" else None,
-                "shapes": [_dimensions(spec) for spec in specs],
-                "dtypes": [getattr(getattr(spec, "dtype", None), "name", "") for spec in specs],
-                "function_ops": sorted({op.type for op in function.get_operations()}) if function else [],
-            }
+def _describe(last: Any) -> Iterator[events.EagerStage]:
+    """An eager dataset has no graph, and serialising one would copy its data."""
+    datasets = [last]
+    for dataset in map(compat.unwrapped_dataset, datasets):
+        kind, specs = compat.dataset_kind(dataset), compat.flatten(dataset.element_spec)
+        sources = list(dataset._inputs()) if len(datasets) < _MOST_STAGES else []
+        function = getattr(getattr(getattr(dataset, "_map_func", None), "function", None), "graph", None)
+        rows = _dimensions(dataset._tensors[0])[0] if kind == "TensorSlice" else -1
+        yield events.EagerStage(
+            kind=kind,
+            site=getattr(dataset, "_graphaudit_site", None),
+            inputs=tuple(range(len(datasets), len(datasets) + len(sources))),
+            arguments=tuple(_scalar(getattr(dataset, name, None)) for name in compat.DATASET_ARGUMENTS.get(kind, ())),
+            rows=rows if rows >= 0 else None,
+            shapes=tuple(map(_dimensions, specs)),
+            dtypes=tuple(getattr(getattr(spec, "dtype", None), "name", "") for spec in specs),
+            function_ops=tuple({op.type for op in function.get_operations()}) if function else (),
         )
         datasets += sources
-    return stages
 
 
-def _dimensions(value: Any) -> List[int]:
+def _dimensions(value: Any) -> Tuple[int, ...]:
     shape = getattr(value, "shape", None)
-    return [-1] if shape is None or shape.ndims is None else [-1 if size is None else size for size in shape.as_list()]
+    if shape is None or shape.ndims is None:
+        return (-1,)
+    return tuple(-1 if size is None else size for size in shape.as_list())
 
 
 def _scalar(value: Any) -> Any:
     value = value.numpy() if hasattr(value, "numpy") else value
-    return os.fsdecode(value) if isinstance(value, bytes) else int(value) if hasattr(value, "__index__") else None
+    if isinstance(value, bytes):
+        return os.fsdecode(value)
+    return int(value) if hasattr(value, "__index__") else None

@@ -3,48 +3,37 @@
 import contextlib
 import inspect
 import itertools
-import sys
 import threading
 from typing import Any, Dict, Iterator, List, Tuple
 
-from .. import compat, frames, hooks
+from .. import compat, events, frames
 from ..channel import Channel
+from ..events import ArgumentPart
+from ..hooks import Hook, Layer, around
 from .steps import Steps
 
-_KERAS_STEPS = (
-    "train_function",
-    "test_function",
-    "predict_function",
-    "multi_step_on_iterator",
-    "one_step_on_data",
-    "one_step_on_data_distributed",
-)
 _MOST_ARGUMENTS = 64
 
 
-def _describe(name: str, value: Any) -> Iterator[Tuple[str, List[Any]]]:
-    """(name, [aspect, text]) for each part of an argument that decides whether a trace can be used again."""
+def describe_argument(name: str, value: Any) -> Iterator[ArgumentPart]:
+    """Each part of it that decides whether a trace can be used again."""
     if value is None or isinstance(value, (bool, int, float, str)):
-        yield name, ["number" if type(value) in (int, float) else "value", repr(value)[:40]]
-    elif isinstance(value, dict):
-        yield name, ["length", str(len(value))]
-        for key, item in value.items():
-            yield from _describe(f"{name}[{key!r}]", item)
-    elif isinstance(value, (list, tuple)):
-        yield name, ["length", str(len(value))]
-        for position, item in enumerate(value):
-            yield from _describe(f"{name}[{position}]", item)
+        yield ArgumentPart(name, "number" if type(value) in (int, float) else "value", repr(value)[:40])
+    elif isinstance(value, (dict, list, tuple)):
+        yield ArgumentPart(name, "length", str(len(value)))
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from describe_argument(f"{name}[{key!r}]", item)
     elif hasattr(value, "shape") and hasattr(value, "dtype") and not hasattr(value, "assign"):
-        yield name, ["shape", str(value.shape)]
-        yield name + " ", ["dtype", getattr(value.dtype, "name", "")]
+        yield ArgumentPart(name, "shape", str(value.shape))
+        yield ArgumentPart(name, "dtype", getattr(value.dtype, "name", ""))
     else:
         # A new object often gets the address of the last one, so that alone would not tell them apart.
-        yield name, ["object", f"{type(value).__name__} {id(value)}"]
+        yield ArgumentPart(name, "object", f"{type(value).__name__} {id(value)}")
 
 
 class _Record:
     def __init__(self, number: int, function: Any) -> None:
-        python: Any = getattr(function, "python_function", None) or getattr(function, "_python_function", None)
+        python: Any = compat.python_function_of(function)
         while hasattr(python, "func") or hasattr(python, "__wrapped__"):
             python = getattr(python, "func", None) or python.__wrapped__
         self.number, self.python = number, python
@@ -52,10 +41,10 @@ class _Record:
         self.definition = frames.definition(python)
         self.code = getattr(python, "__code__", self.name)
         # Libraries call functions of their own, such as one for each variable of an optimiser.
-        self.is_watched = self.definition is not None or self.name in _KERAS_STEPS
+        self.is_watched = self.definition is not None or self.name in compat.KERAS_STEPS
         self.was_reused = False
 
-    def arguments(self, args: Any, kwargs: Any) -> Dict[str, Any]:
+    def arguments(self, args: Any, kwargs: Any) -> Tuple[ArgumentPart, ...]:
         names: List[str] = []
         with contextlib.suppress(TypeError, ValueError):
             names = [name for name in inspect.signature(self.python).parameters if name != "self"]
@@ -63,8 +52,8 @@ class _Record:
             (names[position] if position < len(names) else f"argument {position}", value)
             for position, value in enumerate(args)
         ]
-        parts = (part for name, value in [*named, *kwargs.items()] for part in _describe(name, value))
-        return dict(itertools.islice(parts, _MOST_ARGUMENTS))
+        parts = (part for name, value in [*named, *kwargs.items()] for part in describe_argument(name, value))
+        return tuple(itertools.islice(parts, _MOST_ARGUMENTS))
 
 
 class _Thread(threading.local):
@@ -80,9 +69,9 @@ class Functions:
         self._newest: Dict[Any, int] = {}
         self.thread = _Thread()
 
-    def install(self) -> None:
-        hooks.instead(compat.FUNCTION_CALL, self._watch_calls)
-        hooks.around(compat.FUNCTION_TRACE, self._trace)
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.FUNCTION_CALL, Layer.OBSERVE, self._watch_calls)
+        yield Hook(compat.FUNCTION_TRACE, Layer.OBSERVE, around(self._trace))
 
     def _trace(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         self.thread.tracing += 1
@@ -103,7 +92,7 @@ class Functions:
                 record = function.__dict__["_graphaudit"] = _Record(next(self._numbers), function)
             if not record.is_watched or compat.runs_functions_eagerly():
                 return original(function, *args, **kwargs)
-            caller = sys._getframe(1)
+            caller = frames.caller()
             self._steps.tick((caller.f_code, caller.f_lasti))
             traces, thread.is_in_call = thread.traces, True
             try:
@@ -114,13 +103,13 @@ class Functions:
                     self._traced(record, args, kwargs)
                 elif not record.was_reused and self._newest.get(record.code, 0) > record.number:
                     record.was_reused = True
-                    self._channel.send("reused", number=record.number)
+                    self._channel.send(events.FunctionReused(record.number))
 
         return call
 
     def _traced(self, record: _Record, args: Any, kwargs: Any) -> None:
         self._newest[record.code] = max(record.number, self._newest.get(record.code, 0))
+        arguments = record.arguments(args, kwargs)
         self._channel.send(
-            "traced", number=record.number, name=record.name, definition=record.definition, site=frames.site(),
-            step=self._steps.count, arguments=record.arguments(args, kwargs),
-        )  # fmt: skip
+            events.FunctionTraced(record.number, record.name, record.definition, frames.site(), arguments)
+        )

@@ -1,10 +1,11 @@
 """Watches the things that are known to hold memory outside the graph: the profiler, and gradient tapes."""
 
-import sys
 import weakref
-from typing import Any, Optional
+from typing import Any, Iterator, Optional
 
-from .. import compat, frames, hooks
+from .. import compat, frames
+from ..events import Frame
+from ..hooks import Hook, Layer, around
 from .functions import Functions
 from .steps import Steps
 
@@ -12,17 +13,17 @@ from .steps import Steps
 class Holders:
     def __init__(self, steps: Steps, functions: Functions) -> None:
         self._steps, self._thread = steps, functions.thread
-        self._profiler: Optional[frames.Frame] = None
+        self._profiler: Optional[Frame] = None
         self._tapes: Any = weakref.WeakKeyDictionary()
-
-    def install(self) -> None:
-        hooks.around(compat.PROFILER_START, self._start)
-        hooks.around(compat.PROFILER_STOP, self._stop)
-        hooks.instead(compat.TAPE_START, self._entering)
-        hooks.instead(compat.TAPE_GRADIENT, self._differentiating)
-        self._steps.gauges.update(
+        steps.gauges.update(
             profiler=lambda: self._profiler, tapes=lambda: len(self._tapes), tape_site=self._oldest_tape
         )
+
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.PROFILER_START, Layer.OBSERVE, around(self._start))
+        yield Hook(compat.PROFILER_STOP, Layer.OBSERVE, around(self._stop))
+        yield Hook(compat.TAPE_START, Layer.OBSERVE, self._entering)
+        yield Hook(compat.TAPE_GRADIENT, Layer.OBSERVE, self._differentiating)
 
     def _start(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         result = original(*args, **kwargs)
@@ -40,7 +41,7 @@ class Holders:
     def _entering(self, original: Any) -> Any:
         def enter(tape: Any) -> Any:
             if not self._thread.tracing:
-                caller = sys._getframe(1)
+                caller = frames.caller()
                 self._tapes[tape] = (caller.f_code.co_filename, caller.f_lineno, caller.f_code.co_name)
                 # A loop without tf.function has no other sign of a step.
                 self._steps.tick((caller.f_code, caller.f_lasti))

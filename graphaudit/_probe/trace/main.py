@@ -1,54 +1,57 @@
 """Runs a script as it is, and reports whatever it keeps adding."""
 
-import functools
-import sys
-from typing import Any, Dict
+from typing import Any, Dict, Iterator
 
-from .. import compat, hooks, script
+from .. import compat, events, frames
 from ..channel import Channel
+from ..hooks import Hook, Layer, around
 from ..inputs.watcher import Inputs
 from ..protect.redirect import Redirect
+from ..watching import Watcher
 from .feeding import Feeding
 from .functions import Functions
 from .holders import Holders
 from .op_log import OpLog
 from .steps import Steps
 
+_NEEDS = {
+    "new ops": [compat.SESSION_RUN, compat.CREATE_OP],
+    "tf.function retracing": [compat.FUNCTION_CALL, compat.FUNCTION_TRACE],
+    "the profiler": [compat.PROFILER_START],
+    "gradient tapes": [compat.TAPE_START],
+}
+
 
 def main(channel: Channel, request: Dict[str, Any]) -> None:
-    tracer = _Tracer(channel, request)
-    script.watch(channel, request, functools.partial(script.execute, request["target"]), tracer.pulse, tracer.flush)
+    _Trace(channel, request).watch()
 
 
-class _Tracer:
+class _Trace(Watcher):
     def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
-        self._channel = channel
+        super().__init__(channel, request)
         self._steps = steps = Steps(channel, request["steps"])
-        self._redirect, self._ops = Redirect(channel, request["scratch"]), OpLog(channel, steps)
+        self._redirect, self._ops = Redirect(channel, request), OpLog(channel, steps, request["large_constant"])
         self._functions, self._feeding = Functions(channel, steps), Feeding(channel, steps, request["scratch"])
         self._holders = Holders(steps, self._functions)
         self._next_inspection = 2
         steps.at_limit = self.flush
-        Inputs().install_marks()
-        for part in (self._redirect, self._ops, self._functions, self._holders, self._feeding):
-            part.install()
-        hooks.instead(compat.SESSION_RUN, self._running)
-        hooks.instead(compat.SESSION_CALLABLE, self._calling)
-        for method in ("train", "evaluate"):
-            hooks.around(compat.estimator_method(method), self._in_scratch)
 
-    def pulse(self) -> Dict[str, Any]:
-        watched = {
-            "ops": hooks.is_hooked(compat.SESSION_RUN),
-            "retracing": hooks.is_hooked(compat.FUNCTION_CALL) and hooks.is_hooked(compat.FUNCTION_TRACE),
-            "profiler": hooks.is_hooked(compat.PROFILER_START),
-            "tapes": hooks.is_hooked(compat.TAPE_START),
-        }
-        return {"steps": self._steps.count, "watched": watched}
+    def hooks(self) -> Iterator[Hook]:
+        yield from Inputs().marking_hooks()
+        for part in (self._redirect, self._ops, self._functions, self._holders, self._feeding):
+            yield from part.hooks()
+        yield Hook(compat.SESSION_RUN, Layer.OBSERVE, self._running)
+        yield Hook(compat.SESSION_CALLABLE, Layer.OBSERVE, self._calling)
+        yield Hook(compat.ESTIMATOR_TRAIN, Layer.PROTECT, around(self._in_scratch))
+        yield Hook(compat.ESTIMATOR_EVALUATE, Layer.PROTECT, around(self._in_scratch))
+
+    def progress(self) -> events.TraceProgress:
+        unseen = (what for what, targets in _NEEDS.items() if not all(map(self.installed.has, targets)))
+        return events.TraceProgress(self._steps.count, tuple(unseen))
 
     def flush(self) -> None:
         self._ops.flush()
-        self._channel.send("pulse", importing=False, **self.pulse())
+        super().flush()
 
     def _in_scratch(self, original: Any, estimator: Any, *args: Any, **kwargs: Any) -> Any:
         with self._redirect.estimator_in_scratch(estimator):
@@ -58,7 +61,7 @@ class _Tracer:
         steps = self._steps
 
         def run(session: Any, *args: Any, **kwargs: Any) -> Any:
-            caller = sys._getframe(1)
+            caller = frames.caller()
             steps.tick((caller.f_code, caller.f_lasti))
             if steps.count < self._next_inspection:
                 return original(session, *args, **kwargs)

@@ -7,6 +7,7 @@ import threading
 import time
 from typing import Any, Callable, Dict, List, Optional, Set
 
+from .. import events
 from ..channel import Channel
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -36,7 +37,7 @@ class Steps:
         self.count = 0
         self.ticks = 0  # of any line
         self.pending: List[Callable[[], None]] = []  # called once, at the next tick
-        self.gauges: Dict[str, Callable[[], Any]] = {}
+        self.gauges: Dict[str, Callable[[], Any]] = {}  # by the field of a sample that each fills
         self.at_limit: Callable[[], None] = lambda: None
 
     def tick(self, site: Any) -> None:
@@ -54,12 +55,12 @@ class Steps:
         if count >= self._next_step or now - self._sampled_at > _LONGEST_GAP:
             self._next_step, self._sampled_at = count + 1 + count // _SPACING, now
             gauges = {name: gauge() for name, gauge in self.gauges.items()}
-            self._channel.send("sample", step=self.count, seconds=now, resident_bytes=_resident_bytes(), **gauges)
+            self._channel.send(events.Sampled(self.count, now, _resident_bytes(), **gauges))
         self.count = count
 
     def _stop(self) -> None:
         """Waits for the core to end the process. An exception could be caught, and would run the script's clean-up."""
         if not self._channel.is_forked:
             self.at_limit()
-            self._channel.send("limit", steps=self.count)
+            self._channel.send(events.StepLimitReached(self.count))
             threading.Event().wait()

@@ -1,5 +1,6 @@
 """Chooses tensors whose values show whether a rewrite changed anything, and that are safe to compute."""
 
+import math
 import re
 from collections import defaultdict
 from typing import Any, Dict, Iterable, List, Set
@@ -27,39 +28,54 @@ _UNINFORMATIVE = (
     "IteratorToStringHandle",
 )
 _BOOKKEEPING = re.compile(r"^save|Initializer|report_uninitialized|StringHandle|[aA]ssert")
+_DEPTH_CHANGES = {"Enter": 1, "RefEnter": 1, "Exit": -1, "RefExit": -1}
 _LIMIT = 24
 
 
 class Fetches:
     def __init__(self, graph: Any, graph_def: Any, changed: List[str], unset: List[str]) -> None:
-        self._graph = graph
-        self._ops = graph.get_operations()
+        """`changed` are the nodes that the rewrite touched, and `unset` those that no longer have a value."""
+        self._graph, self._ops, self._unset = graph, graph.get_operations(), set(unset)
         self._functions = {function.signature.name: function for function in graph_def.library.function}
-        self._nodes = {node.name: node for node in graph_def.node}
         self._readers: Dict[Any, List[Any]] = defaultdict(list)
         for op in self._ops:
             for source in _sources(op):
                 self._readers[source].append(op)
-        self._changed = [graph.get_operation_by_name(name) for name in changed if name in self._nodes]
-        starters = [op for op in self._ops if op.type in ("MakeIterator", "MultiDeviceIteratorInit")]
-        starters += [getattr(item, "op", item) for item in graph.get_collection("table_initializer")]
-        starters += [variable.initializer for variable in graph.get_collection("local_variables")]
-        self._affected = self._below(self._changed)
-        # What an initializer fills is read through its handle, not through its output.
-        self._affected |= self._below(_filled_by(op) for op in starters if op in self._affected and len(op.inputs))
-        unsafe = {op for op in self._ops if op.name in unset or self._is_unsafe(self._nodes[op.name], set())}
-        tainted = self._below(unsafe)
-        self.starters = [op.name for op in starters if op not in tainted]
-        tainted |= self._below(_filled_by(op) for op in starters if op in tainted and len(op.inputs))
-        # An input pipeline is only run if the rewrite touched it: its files may be elsewhere.
-        self._fed = {
-            op for op in self._ops
-            if op.name not in unset
-            and (_FED.search(op.type) or (op.type == "IteratorGetNext" and (op in tainted or op not in self._affected)))
-        }  # fmt: skip
-        stops = [op for op in self._ops if op in unsafe or _MUTATES.search(op.type) or "gradients" in op.name]
-        stops += [op for op in tainted if op.type == "IteratorGetNext"]
-        self._excluded = self._below(stops, self._fed)
+        nodes = {node.name: node for node in graph_def.node}
+        self._changed = [graph.get_operation_by_name(name) for name in changed if name in nodes]
+        unsafe = {op for op in self._ops if op.name in self._unset or self._is_unsafe(nodes[op.name], set())}
+        self._starters = self._find_starters()
+        self._affected = self._depending_on(self._changed)
+        self._needs_unsafe = self._depending_on(unsafe)
+        self._fed = set(filter(self._is_fed, self._ops))
+        self._excluded = self._below([*unsafe, *filter(self._must_not_run, self._ops)], barrier=self._fed)
+        cannot_start = self._below(unsafe)
+        self.starters = [op.name for op in self._starters if op not in cannot_start]
+
+    def _find_starters(self) -> List[Any]:
+        """The initializers that run after a restore."""
+        iterators = [op for op in self._ops if op.type in ("MakeIterator", "MultiDeviceIteratorInit")]
+        tables = [getattr(item, "op", item) for item in self._graph.get_collection("table_initializer")]
+        variables = [variable.initializer for variable in self._graph.get_collection("local_variables")]
+        return iterators + tables + variables
+
+    def _depending_on(self, ops: Iterable[Any]) -> Set[Any]:
+        """What a starter fills is read through its handle, not through its output."""
+        direct = self._below(ops)
+        return direct | self._below(_filled_by(op) for op in self._starters if op in direct and len(op.inputs))
+
+    def _is_fed(self, op: Any) -> bool:
+        if op.name in self._unset:
+            return False
+        if op.type == "IteratorGetNext":
+            # An input pipeline is only run if the rewrite touched it: its files may be elsewhere.
+            return op in self._needs_unsafe or op not in self._affected
+        return _FED.search(op.type) is not None
+
+    def _must_not_run(self, op: Any) -> bool:
+        if op.type == "IteratorGetNext" and op in self._needs_unsafe:
+            return True
+        return _MUTATES.search(op.type) is not None or "gradients" in op.name
 
     def _is_unsafe(self, node: Any, seen: Set[str]) -> bool:
         called = {node.op} | {
@@ -89,7 +105,7 @@ class Fetches:
             source = pending.pop()
             for op in self._readers[source]:
                 if op not in depths:
-                    depths[op] = depths[source] + op.type.endswith("Enter") - op.type.endswith("Exit")
+                    depths[op] = depths[source] + _DEPTH_CHANGES.get(op.type, 0)
                     pending.append(op)
         return {op for op, depth in depths.items() if depth}
 
@@ -114,7 +130,7 @@ class Fetches:
             [op for op in self._changed if op in known],
             [op for op in ends if op not in self._affected and op.type != "Identity"],
         ]
-        chosen = [op for group in groups for op in group[:: -(-len(group) // _LIMIT) or 1]]
+        chosen = [op for group in groups for op in group[:: math.ceil(len(group) / _LIMIT) or 1]]
         return [op.outputs[0].name for op in sorted(set(chosen), key=chosen.index)]
 
     def feeds(self, unknown_size: int) -> Dict[str, Any]:

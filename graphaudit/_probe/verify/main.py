@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Optional
 
 import numpy as np
 
-from .. import compat
+from .. import compat, events
 from ..channel import Channel
 from .fetches import Fetches
 
@@ -16,18 +16,17 @@ _BATCH_SIZES = (1, 4)
 
 def main(channel: Channel, request: Dict[str, Any]) -> None:
     channel.obey()
-    channel.send("tensorflow", version=compat.version())
+    channel.send(events.TensorFlowLoaded(compat.version()))
     comparison = _Comparison(request["changed"], request["unset"])
-    outputs: Dict[str, Any] = {}
-    for side in ("original", "rewritten", "again"):
-        if side == "again" and outputs["original"] == outputs["rewritten"]:
-            break
-        channel.send("starting", side=side)
-        result = comparison.run(
-            request["rewritten" if side == "rewritten" else "original"], may_plan=side == "original"
-        )
-        outputs[side] = result["outputs"]
-        channel.send("ran", **result)
+
+    def run(side: events.Side) -> Dict[str, str]:
+        channel.send(events.ModelStarted(side))
+        result = comparison.run(side, request["rewritten" if side == "rewritten" else "original"])
+        channel.send(result)
+        return result.outputs
+
+    if run("original") != run("rewritten"):
+        run("again")
 
 
 class _Comparison:
@@ -37,27 +36,27 @@ class _Comparison:
         self._tensors: List[str] = []
         self._feeds: Dict[int, Dict[str, Any]] = {}
 
-    def run(self, model: Dict[str, Any], may_plan: bool) -> Dict[str, Any]:
+    def run(self, side: events.Side, model: Dict[str, Any]) -> events.ModelRan:
         tf = compat.v1()
-        result: Dict[str, Any] = {"error": None, "outputs": {}, "failures": {}}
+        result = events.ModelRan(side, error=None, outputs={}, failures={})
         with tf.Graph().as_default() as graph, tf.Session(config=compat.unoptimised_config()) as session:
             try:
                 meta = _read(model)
                 _pin_random_ops(meta.graph_def)
                 saver = tf.train.import_meta_graph(meta, clear_devices=True)
-                if may_plan:
+                if side == "original":
                     self._plan(graph, meta.graph_def)
                 _set_variables(session, saver, model)
             except Exception as error:
-                return dict(result, error=_first_line(error))
+                return result._replace(error=_first_line(error))
             assets = _asset_paths(meta, model["graph"])
             for size, feeds in self._feeds.items():
                 for name in self._starters:
                     _attempt(session, name, dict(feeds, **assets), {})
                 for name in self._tensors:
-                    digest = _attempt(session, name, feeds, result["failures"], f"{name}@{size}")
+                    digest = _attempt(session, name, feeds, result.failures, f"{name}@{size}")
                     if digest:
-                        result["outputs"][f"{name}@{size}"] = digest
+                        result.outputs[f"{name}@{size}"] = digest
         return result
 
     def _plan(self, graph: Any, graph_def: Any) -> None:
@@ -131,7 +130,5 @@ def _attempt(session: Any, name: str, feeds: Dict[str, Any], failures: Dict[str,
 
 
 def _first_line(error: Exception) -> str:
-    # TensorFlow 2 puts the cause after a heading and a stack.
-    original = error.__context__ if "Graph execution error" in str(error) and error.__context__ else error
-    lines = str(original).strip().splitlines()
+    lines = str(compat.cause_of(error)).strip().splitlines()
     return lines[0][:300] if lines else type(error).__name__

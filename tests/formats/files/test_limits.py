@@ -69,15 +69,14 @@ TOO_MUCH = {
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("what", limits.LIMITS)
-def test_past_a_limit_a_file_is_refused(tmp_path, what):
-    name, make = TOO_MUCH[what]
+@pytest.mark.parametrize("limit", [one for one in vars(limits).values() if isinstance(one, limits.Limit)], ids=str)
+def test_past_a_limit_a_file_is_refused(tmp_path, limit):
+    name, make = TOO_MUCH[limit]
     (tmp_path / name).write_bytes(make())
     done = capped("size", tmp_path / name)
-    limit = f"{limits.LIMITS[what]:,}"
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
-    assert f"{tmp_path / name}: it has more than {limit} {what}" in done.stderr
-    assert f"| {limit} |" in (ROOT / "docs" / "limits.md").read_text()
+    assert f"{tmp_path / name}: it has more than {limit.most:,} {limit.what}" in done.stderr
+    assert f"| {limit.most:,} |" in (ROOT / "docs" / "limits.md").read_text()
 
 
 def test_a_file_that_does_not_fit_in_memory_is_named(tmp_path):

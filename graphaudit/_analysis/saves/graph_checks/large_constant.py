@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, fix_for_roles, rewrite_advice, severity_of
+from graphaudit._analysis.saves.graph_checks.runner import GraphCheck, Subject
+from graphaudit._model.result import Finding
+from graphaudit._model.units import LARGE_CONSTANT, format_bytes, plural
+
+_LISTED = 5
+
+
+def _find(subject: Subject) -> Iterator[Finding]:
+    graph, copies = subject.graph, subject.copies_by_value
+    listed = subject.describe(places for tensor, places in copies.items() if tensor.stored_bytes >= LARGE_CONSTANT)
+    if listed and subject.is_frozen:
+        listed = [constant for constant in listed if constant.role == "dataset"]
+    if not listed:
+        return
+    total = sum(constant.stored_bytes * constant.copies for constant in listed)
+    yield LARGE_CONSTANTS.finding(
+        f"{plural(len(listed), 'large constant takes', 'large constants take')} {format_bytes(total)}, "
+        f"{min(1, total / graph.binary_bytes):.0%} of the graph, in every copy that is saved.",
+        severity=severity_of(total, graph.binary_bytes),
+        fix=fix_for_roles(constant.role for constant in listed[:_LISTED]) + rewrite_advice(graph.path),
+        path=graph.path,
+        count=len(listed),
+        bytes=total,
+        constants=listed[:_LISTED],
+    )
+
+
+CHECK = GraphCheck(_find, commands=["audit", "size"], position=20)

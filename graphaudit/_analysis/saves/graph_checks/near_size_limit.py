@@ -1,0 +1,32 @@
+from collections.abc import Iterator
+
+from graphaudit._analysis.saves.graph_checks.runner import GraphCheck, Subject
+from graphaudit._model.codes import Code, Keys
+from graphaudit._model.result import Finding
+from graphaudit._model.units import GRAPH_LIMIT, format_bytes
+
+NEAR_SIZE_LIMIT = Code(
+    name="near-size-limit",
+    topic="saves",
+    severity="warning",
+    manual="The graph uses half of the 2 GiB limit. An error from 90%.",
+    evidence=[Keys("bytes limit_share")],
+    fix="Keep large arrays out of the graph: hold them in variables, or read them from files.",
+)
+
+
+def _find(subject: Subject) -> Iterator[Finding]:
+    size = subject.graph.binary_bytes
+    share = size / GRAPH_LIMIT
+    if share >= 0.5:
+        consequence = "TensorFlow cannot load it" if share >= 1 else "At the limit, saving and loading fail"
+        yield NEAR_SIZE_LIMIT.finding(
+            f"the graph takes {format_bytes(size)}, {share:.0%} of the 2 GiB limit. {consequence}.",
+            severity="error" if share >= 0.9 else "warning",
+            path=subject.graph.path,
+            bytes=size,
+            limit_share=share,
+        )
+
+
+CHECK = GraphCheck(_find, commands=["audit", "size"], position=10)

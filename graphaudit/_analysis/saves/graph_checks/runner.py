@@ -1,0 +1,58 @@
+"""Finds the checks beside this file, and runs them."""
+
+import os
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Literal, NamedTuple
+
+from graphaudit._analysis.graph import constants, ops
+from graphaudit._analysis.graph.constants import Place
+from graphaudit._model.graph import Graph, Tensor
+from graphaudit._model.reports import ConstantInfo
+from graphaudit._model.result import Finding
+from graphaudit._model.units import NOTABLE_CONSTANT
+
+Command = Literal["audit", "size"]
+
+
+@dataclass
+class Subject:
+    """A graph, and what a finding of growth has already said of it."""
+
+    graph: Graph
+    explained_values: Set[Tensor] = frozenset()
+    explained_causes: Set[str] = frozenset()
+
+    @cached_property
+    def copies_by_value(self) -> dict[Tensor, list[Place]]:
+        """Of the constants that are data, and not yet explained."""
+        found = constants.places_by_value(self.graph, NOTABLE_CONSTANT)
+        return {tensor: places for tensor, places in found.items() if tensor not in self.explained_values}
+
+    @cached_property
+    def is_frozen(self) -> bool:
+        return ops.VARIABLES.isdisjoint(self.graph.nodes.ops)
+
+    def describe(self, groups: Iterable[list[Place]]) -> list[ConstantInfo]:
+        """Largest first, without the lists of names that a Saver needs."""
+        listed = [one for one in constants.describe(self.graph, groups, as_pattern=True) if one.role != "saver"]
+        return sorted(listed, key=lambda constant: -constant.stored_bytes * constant.copies)
+
+
+class GraphCheck(NamedTuple):
+    find: Callable[[Subject], Iterable[Finding]]
+    commands: Sequence[Command] = ("audit",)
+    position: int = 100  # among findings of one severity
+
+
+@cache
+def _checks() -> list[GraphCheck]:
+    modules = (import_module(f"{__package__}.{one.name}") for one in pkgutil.iter_modules([os.path.dirname(__file__)]))
+    return sorted((module.CHECK for module in modules if hasattr(module, "CHECK")), key=lambda check: check.position)
+
+
+def check_graph(subject: Subject, command: Command) -> list[Finding]:
+    return [finding for check in _checks() if command in check.commands for finding in check.find(subject)]

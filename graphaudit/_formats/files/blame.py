@@ -1,0 +1,21 @@
+"""Names the file in any failure of the work on it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from google.protobuf.message import DecodeError
+
+from graphaudit._formats.files.limits import PastLimitError
+from graphaudit._model.errors import DamagedFileError, FileError
+
+
+@contextmanager
+def blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (DecodeError, UnicodeDecodeError):
+        raise DamagedFileError(path, "corrupt: a message in it cannot be parsed") from None
+    except PastLimitError as error:
+        raise DamagedFileError(path, str(error), "It is most likely damaged: copy it again from its source.") from None
+    except MemoryError:
+        raise FileError(path, "there is not enough memory to read it", "Free some, or use a larger machine.") from None

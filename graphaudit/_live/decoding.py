@@ -1,0 +1,52 @@
+"""Turns the probe's messages back into the records that it sent."""
+
+import json
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
+
+from graphaudit._probe import events
+
+Event = tuple[Any, ...]
+_Decoder = Callable[[Any], Any]
+
+
+class Exited(NamedTuple):
+    """The last event of every process. The probe does not send it."""
+
+    code: int
+    last_output: str = ""
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f"exited with status {code}"
+    with suppress(ValueError):
+        return f"was killed by {signal.Signals(-code).name}"
+    return f"was killed by signal {-code}"
+
+
+def decode(line: bytes) -> Event:
+    name, fields = json.loads(line)
+    event: Event = _decoder(getattr(events, name))(fields)
+    return event
+
+
+@cache
+def _decoder(kind: Any) -> _Decoder:
+    """JSON has only lists, where the records have tuples and other records."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Union:
+        present = _decoder(arguments[0])
+        return lambda value: None if value is None else present(value)
+    if origin is tuple and arguments[-1] is Ellipsis:
+        item = _decoder(arguments[0])
+        return lambda value: tuple(map(item, value))
+    if origin is tuple:
+        return tuple
+    if hasattr(kind, "_fields"):
+        fields = [_decoder(hint) for hint in get_type_hints(kind).values()]
+        return lambda value: kind._make(field(item) for field, item in zip(fields, value, strict=True))
+    return lambda value: value

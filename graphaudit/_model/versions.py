@@ -1,0 +1,48 @@
+"""All that the core knows about the versions of TensorFlow. The probe's share is in its `compat`."""
+
+import re
+
+RUN_RELEASES = ("1.15", "2.15")
+LAST_WITH_ESTIMATOR = "2.15"
+# The innermost functions of a thread that waits in Session.run.
+SESSION_WAITS = ("_call_tf_sessionrun", "_run_fn")
+SHUFFLE_LOG = re.compile(rb"Filling up shuffle buffer[^\n]*?(\d+) of (\d+)|(Shuffle buffer filled)")
+# The files through which an array becomes a constant, by what it is then for.
+VARIABLE_FILES = re.compile(r"python/ops/(variables|resource_variable_ops|variable_scope)\.py")
+TABLE_FILES = re.compile(r"python/ops/lookup_ops\.py")
+DATASET_FILES = re.compile(r"python/data/util/structure\.py|python/data/ops/dataset_ops\.py")
+
+_REMOVED_IN_2 = re.compile(
+    r"module 'tensorflow[\w.]*' has no attribute|No module named 'tensorflow\.(contrib|examples)|eager execution"
+)
+_VARIABLE_DTYPES = frozenset(
+    "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool string complex64 complex128 "  # noqa: SIM905
+    "qint8 quint8 qint32".split()
+)
+
+
+def release(version: str | None) -> tuple[int, ...]:
+    """(1, 15) for "1.15.0-rc2". Empty, and so before every other, if the version is not known."""
+    return tuple(int(number) for number in re.findall(r"\d{1,9}", version or "")[:2])
+
+
+def has_estimator(version: str | None) -> bool:
+    return release(version) <= release(LAST_WITH_ESTIMATOR)
+
+
+def supports_run(version: str) -> bool:
+    return release(version) in map(release, RUN_RELEASES)
+
+
+def needs_input_tuning(version: str | None) -> bool:
+    """TensorFlow 2 adds prefetching and parallel maps by itself."""
+    return release(version)[:1] == (1,)
+
+
+def is_error_of_version_1_code(error: str, version: str | None) -> bool:
+    return release(version) >= (2,) and _REMOVED_IN_2.search(error) is not None
+
+
+def variable_dtypes(version: str) -> frozenset[str]:
+    """Those that a variable can hold, and a Saver can store."""
+    return _VARIABLE_DTYPES | {"uint32", "uint64"} if release(version) >= (2,) else _VARIABLE_DTYPES

@@ -1,0 +1,211 @@
+"""All that the probe can tell the core, which imports these same records to decode them."""
+
+from typing import TYPE_CHECKING, Any, Dict, NamedTuple, Optional, Tuple
+
+from .ownership import Ownership
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+    Method = Literal["train", "evaluate", "predict"]
+    Phase = Literal["input_fn", "setup"]
+    Aspect = Literal["number", "value", "length", "shape", "dtype", "object"]
+    Side = Literal["original", "rewritten", "again"]
+else:
+    Method = Phase = Aspect = Side = str
+
+Frame = Tuple[str, int, str]  # a file, a line and a function
+Stack = Tuple[Frame, ...]  # the user's frames, innermost first
+
+
+# Of any script.
+
+
+class Started(NamedTuple):
+    ownership: Ownership
+
+
+class TensorFlowLoaded(NamedTuple):
+    version: str
+
+
+class HooksMissing(NamedTuple):
+    """This version of TensorFlow should have these functions, and they were not found."""
+
+    names: Tuple[str, ...]
+
+
+class Heartbeat(NamedTuple):
+    is_importing: bool
+
+
+class ChangeSkipped(NamedTuple):
+    action: str
+    path: str
+    site: Optional[Frame]
+
+
+class Flushed(NamedTuple):
+    """All that was held back has been sent."""
+
+
+class Crash(NamedTuple):
+    error: str
+    headline: str
+    stack: Stack
+
+
+class Ended(NamedTuple):
+    crash: Optional[Crash] = None
+
+
+# Of a dry run.
+
+
+class CallStarted(NamedTuple):
+    method: Method
+    site: Optional[Frame]
+    checkpoint: Optional[str] = None
+    step_limit: Optional[int] = None
+
+
+class CallRepeated(NamedTuple):
+    method: Method
+
+
+class PhaseEntered(NamedTuple):
+    phase: Phase
+    input_site: Optional[Frame]
+
+
+class QueueRunner(NamedTuple):
+    queue: str
+    enqueues: Tuple[str, ...]
+    is_fed_arrays: bool = False
+    epochs: Optional[int] = None  # of the arrays; None if they go round for ever
+
+
+class StepsBegan(NamedTuple):
+    graph_path: str
+    fetches: Tuple[str, ...]
+    runners: Tuple[QueueRunner, ...] = ()
+    hook_may_stop: bool = False
+
+
+class CallProgress(NamedTuple):
+    steps: int
+    python_calls: int = 0
+    generator_passes: Tuple[Tuple[int, ...], ...] = ()  # for each generator, the lengths of its first passes
+    session_runs: int = 0
+
+
+class CallReturned(NamedTuple):
+    steps: int
+    metrics: Dict[str, Any]
+
+
+# Of a trace.
+
+
+class TraceProgress(NamedTuple):
+    steps: int
+    not_watched: Tuple[str, ...] = ()
+
+
+class StepLimitReached(NamedTuple):
+    steps: int
+
+
+class StackSeen(NamedTuple):
+    number: int
+    stack: Stack
+
+
+class NewOp(NamedTuple):
+    graph: int
+    stack: int
+    name: str
+    op: str
+    inputs: Tuple[str, ...] = ()
+    constant_bytes: int = 0
+    function_bytes: int = 0  # of the constants in functions that were built for it
+
+
+class OpsAdded(NamedTuple):
+    tick: int
+    step: int
+    ops: Tuple[NewOp, ...]
+
+
+class ConstantMade(NamedTuple):
+    size: int
+    site: Optional[Frame]
+    library_files: Tuple[str, ...]  # between that line and its making
+
+
+class ArgumentPart(NamedTuple):
+    name: str
+    aspect: Aspect
+    text: str
+
+
+class FunctionTraced(NamedTuple):
+    number: int
+    name: str
+    definition: Optional[Frame]
+    site: Optional[Frame]
+    arguments: Tuple[ArgumentPart, ...]
+
+
+class FunctionReused(NamedTuple):
+    """It was called again after a newer one had been made from the same code."""
+
+    number: int
+
+
+class Sampled(NamedTuple):
+    step: int
+    seconds: float
+    resident_bytes: int
+    profiler: Optional[Frame] = None
+    tapes: int = 0
+    tape_site: Optional[Frame] = None
+    waited: float = 0
+
+
+class StepWaited(NamedTuple):
+    step: int
+    seconds: float
+
+
+class InputGraphWritten(NamedTuple):
+    path: str
+
+
+class EagerStage(NamedTuple):
+    kind: str
+    site: Optional[Frame]
+    inputs: Tuple[int, ...] = ()  # positions among the stages
+    arguments: Tuple[Any, ...] = ()
+    rows: Optional[int] = None
+    shapes: Tuple[Tuple[int, ...], ...] = ()
+    dtypes: Tuple[str, ...] = ()
+    function_ops: Tuple[str, ...] = ()
+
+
+class DatasetIterated(NamedTuple):
+    stages: Tuple[EagerStage, ...]  # the last applied comes first
+
+
+# Of a verification.
+
+
+class ModelStarted(NamedTuple):
+    side: Side
+
+
+class ModelRan(NamedTuple):
+    side: Side
+    error: Optional[str]
+    outputs: Dict[str, str]
+    failures: Dict[str, str]

@@ -1,0 +1,18 @@
+"""Tells the user's files from TensorFlow's, the libraries' and ours. The core uses this too."""
+
+import os
+from typing import NamedTuple, Tuple
+
+
+class Ownership(NamedTuple):
+    """Each folder ends in a slash."""
+
+    libraries: Tuple[str, ...] = ()
+    own: Tuple[str, ...] = ()  # the script's own package is the user's even where it is installed
+
+    def is_users(self, filename: str) -> bool:
+        if filename.startswith("<") or "__autograph_generated_file" in filename:
+            return False
+        path = os.path.abspath(filename)
+        is_library = path.startswith(self.libraries) or "/site-packages/" in path or "/dist-packages/" in path
+        return not is_library or path.startswith(self.own)

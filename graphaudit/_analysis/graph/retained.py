@@ -18,7 +18,8 @@ def _readers_first(nodes: Nodes) -> tuple[list[int], list[list[int]]]:
     """An order in which each node comes before its inputs, and those inputs. A loop's way back is left out."""
     index_of = nodes.positions
     sources = [
-        [index_of[source] for source in set(map(producer, inputs)) if source in index_of] for inputs in nodes.inputs()
+        [index_of[source] for source in dict.fromkeys(map(producer, inputs)) if source in index_of]
+        for inputs in nodes.inputs()
     ]
     order: list[int] = []
     state = bytearray(len(nodes))  # 1 while a node's inputs are being visited, then 2

@@ -7,8 +7,8 @@ import pytest
 from filelock import FileLock
 
 from graphaudit import Finding
-from tests.support.environments import CASES, SAMPLES, VERSIONS, TensorFlow, unavailable
-from tests.support.evidence import check_evidence
+from tests.support.environments import CASES, MAIN_VERSIONS, SAMPLES, VERSIONS, TensorFlow, interpreter_of
+from tests.support.findings import check_evidence
 
 # TensorFlow and cloud clients must never go looking for a metadata server.
 os.environ.update(NO_GCE_CHECK="true", AWS_EC2_METADATA_DISABLED="true", CUDA_VISIBLE_DEVICES="")
@@ -16,8 +16,13 @@ os.environ.pop("GRAPHAUDIT_PYTHON", None)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--tensorflow", default=",".join(VERSIONS), help="the TensorFlow versions to test against")
-    parser.addoption("--exhaustive", action="store_true", help="also run what CI has no time for")
+    parser.addoption("--tensorflow", help="the TensorFlow versions to test against; by default, those installed")
+    parser.addoption("--exhaustive", action="store_true", help="also run the versions that CI has no time for")
+
+
+def asked_versions(config):
+    asked = config.getoption("--tensorflow")
+    return asked.split(",") if asked else list(filter(interpreter_of, VERSIONS))
 
 
 def pytest_generate_tests(metafunc):
@@ -25,18 +30,29 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("tensorflow", VERSIONS, indirect=True, scope="session")
 
 
+def versions_of(item, exhaustive):
+    named = [set(mark.args) for mark in item.iter_markers("versions")] or [set(MAIN_VERSIONS)]
+    spared = [] if exhaustive else [mark.args or VERSIONS for mark in item.iter_markers("exhaustive")]
+    return set.intersection(*named).difference(*spared)
+
+
 def pytest_collection_modifyitems(config, items):
     """Drops the runs with a TensorFlow that was not asked for, or that lacks the feature under test."""
-    asked = config.getoption("--tensorflow").split(",")
+    asked = asked_versions(config)
 
     def applies(item):
+        if not versions_of(item, exhaustive=False):
+            raise pytest.UsageError(f"CI would never run {item.nodeid}")
         version = getattr(item, "callspec", None) and item.callspec.params.get("tensorflow")
-        spared = [mark.args for mark in item.iter_markers("exhaustive") if not config.getoption("--exhaustive")]
-        if any(not versions or version in versions for versions in spared):
-            return False
-        return not version or (version in asked and all(version in mark.args for mark in item.iter_markers("versions")))
+        return not version or (version in asked and version in versions_of(item, config.getoption("--exhaustive")))
 
     items[:] = filter(applies, items)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    absent = [version for version in VERSIONS if version not in asked_versions(config)]
+    if absent and not config.getoption("--tensorflow"):
+        terminalreporter.write_line(f"Not installed, so not tested: TensorFlow {', '.join(absent)}.")
 
 
 @pytest.fixture(autouse=True)
@@ -102,8 +118,8 @@ def awkward(tensorflow, once):
 @pytest.fixture(scope="session")
 def corpus():
     folder = os.environ.get("GRAPHAUDIT_CORPUS")
-    if not folder:
-        unavailable("needs other people's model folders: set GRAPHAUDIT_CORPUS")
+    if not folder or not os.path.isdir(folder):
+        pytest.skip("needs other people's model folders: set GRAPHAUDIT_CORPUS")
     return Path(folder)
 
 

@@ -56,7 +56,8 @@ def _target(modules: str, paths: str, **facts: Any) -> Target:
 
 def _estimator(module: str, paths: str, **facts: Any) -> Target:
     modules = f".estimator.{module} tensorflow_estimator.python.estimator.{module}"
-    return _target(modules, paths, until=(2, 16), package="tensorflow.python.estimator.estimator_lib", **facts)
+    packages = ("tensorflow.python.estimator.estimator_lib", "tensorflow_estimator")
+    return _target(modules, paths, until=(2, 16), packages=packages, **facts)
 
 
 _STATE = ".training.saver .training.checkpoint_management .checkpoint.checkpoint_management"
@@ -85,7 +86,7 @@ CLUSTER = _target(".training.server_lib", "Server.__init__")
 CREATE_OP = _target(".framework.ops", "Graph._create_op_internal Graph.create_op", is_first_enough=True)
 IMPORTED_OPS = _target(".framework.ops", "Graph._add_new_tf_operations", since=(1, 5))
 # TensorFlow 1 seeds each random op with the number of ops before it.
-OP_SEED = _target(".framework.ops", "Graph._last_id", until=(2, 0))
+OP_SEED = _target(".framework.ops", "Graph._last_id", until=(2, 1))
 AS_GRAPH_DEF = _target(".framework.ops", "Graph.as_graph_def")
 MAKE_CONSTANT = _target(".framework.constant_op", "_constant_impl", since=(1, 13))
 IS_CONSTANT = _target(".framework.constant_op", "is_constant")
@@ -117,7 +118,7 @@ FILE_REMOVALS = _target(_FILES, "delete_file delete_file_v2 delete_recursively d
 FILE_MOVES = _target(_FILES, "rename rename_v2")
 FILE_COPIES = _target(_FILES, "copy copy_v2")
 FILE_OPEN = _target(_FILES, "FileIO.__init__")
-HDF5_OPEN = _target("h5py._hl.files", "File.__init__", package="h5py")
+HDF5_OPEN = _target("h5py._hl.files", "File.__init__", packages=("h5py",))
 # Functions that write a save or a log, with the argument that says where.
 WRITERS = {
     SAVER_SAVE: "save_path",

@@ -16,12 +16,19 @@ class Target(NamedTuple):
     places: Tuple[str, ...]
     since: Release = (0,)
     until: Release = (99,)  # the first release without it
-    package: str = "tensorflow"  # whose import brings it
+    packages: Tuple[str, ...] = ("tensorflow",)  # the import of any of these brings it
     is_first_enough: bool = False  # in a module that has several of them, the later ones call the first
 
     @property
     def name(self) -> str:
         return self.places[0].partition(":")[2]
+
+    @property
+    def is_imported(self) -> bool:
+        return any(package in sys.modules for package in self.packages)
+
+    def is_in(self, release: Release) -> bool:
+        return self.since <= release < self.until
 
 
 class Layer(IntEnum):
@@ -119,8 +126,7 @@ class Installed:
 
     def missing(self, release: Release) -> List[Target]:
         """Those that this release should have brought by now. Not to be asked in the middle of an import."""
-        expected = (one for one in self._hooks if one.since <= release < one.until and one.package in sys.modules)
-        return [target for target in expected if not self.has(target)]
+        return [one for one in self._hooks if one.is_in(release) and one.is_imported and not self.has(one)]
 
 
 def replace(owner: Any, name: str, make: Callable[[Any], Any]) -> None:

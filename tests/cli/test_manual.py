@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from graphaudit._cli import main
+from tests.support import findings
 from tests.support.environments import ROOT
-from tests.support.evidence import EVIDENCE
 from tests.support.helpers import cli
 from tests.support.interface import interface
 
@@ -54,12 +54,12 @@ def test_each_help_has_an_example(command):
     assert f"Example:\n    graphaudit {command} " in cli(command, "--help").stdout
 
 
-def test_every_finding_code_is_explained():
-    source = "".join(file.read_text() for file in (ROOT / "graphaudit").rglob("*.py"))
-    found = set(re.findall(r'(?:Finding\(\s*|yield \(?\s*(?:stage|source),\s*)"([a-z-]+)"', source))
-    assert len(found) > 20
-    explained = (ROOT / "docs" / "findings.md").read_text().partition("## Evidence")[0]
-    assert {code for code in found if f"`{code}`" not in explained or code not in EVIDENCE} == set()
+def test_the_page_of_findings_is_current():
+    assert findings.PAGE.read_text() == findings.page(), "run python -m tests.support.interface"
+
+
+def test_each_code_is_declared_once():
+    assert len(findings.CODES) == len(findings.EVIDENCE)
 
 
 def test_the_python_example_runs_and_the_signatures_are_current():

@@ -43,3 +43,10 @@ def test_rewritten_models_still_work(tensorflow, folder, tmp_path):
     assert graphaudit.audit(folder).findings == ()
     assert graphaudit.rewrite(folder, tmp_path / "again", verify=False).written
     assert tensorflow.run("use_released.py", folder, tmp_path / "again").split() == ["327168"] * 3
+
+
+@pytest.mark.versions("1.15", "2.15")
+@pytest.mark.parametrize("folder", sorted(RELEASED.glob("*/run")), ids=name)
+def test_saves_made_under_run_still_load(tensorflow, folder):
+    assert graphaudit.audit(folder).findings == ()
+    assert tensorflow.run("fetch_total.py", "model.meta,model", cwd=folder).split() == ["32700", "2"]

@@ -49,7 +49,6 @@ def test_names_stay_text_in_svg(hostile):
 
 
 @pytest.mark.services
-@pytest.mark.exhaustive()
 def test_a_million_nodes_make_a_small_page_and_few_boxes(tmp_path):
     meta = tmp_path / "model.meta"
     subprocess.run([sys.executable, "-m", "benchmarks.workloads", "small_nodes", meta, "1000000"], check=True, cwd=ROOT)

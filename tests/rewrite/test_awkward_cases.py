@@ -38,7 +38,7 @@ def source(case):
     [
         "variable",
         pytest.param("placeholder", marks=[pytest.mark.thorough, pytest.mark.exhaustive("1.15", "2.15", "newest")]),
-        pytest.param("everything", marks=pytest.mark.exhaustive),
+        pytest.param("everything", marks=[pytest.mark.thorough, pytest.mark.exhaustive("1.6", "2.15", "newest")]),
     ],
 )
 def test_plain_tensorflow_gets_identical_results(tensorflow, awkward, tmp_path, mode):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-VERSIONS = ("1.6", "1.15", "2.15", "newest")
+MAIN_VERSIONS = ("1.6", "1.15", "2.15", "newest")  # a test runs on these unless it names its own
+VERSIONS = ("1.6", "1.12", "1.13", "1.14", "1.15", "2.0", "2.15", "newest")
 ROOT = Path(__file__).parents[2]
 SCRIPTS = ROOT / "tests" / "scripts"
 CASES = ROOT / "tests" / "cases"
@@ -29,15 +30,20 @@ def _own_version():
         return None
 
 
+def interpreter_of(version):
+    """None if that TensorFlow is not installed."""
+    if version == _own_version():
+        return sys.executable
+    folder = os.environ.get("GRAPHAUDIT_ENVIRONMENTS")
+    if folder and (Path(folder) / version / "recipe").exists():
+        return str(Path(folder) / version / "bin" / "python")
+    return None
+
+
 class TensorFlow:
     def __init__(self, version):
-        self.version = version
-        folder = os.environ.get("GRAPHAUDIT_ENVIRONMENTS")
-        if version == _own_version():
-            self.python = sys.executable
-        elif folder and (Path(folder) / version / "bin" / "python").exists():
-            self.python = str(Path(folder) / version / "bin" / "python")
-        else:
+        self.version, self.python = version, interpreter_of(version)
+        if self.python is None:
             unavailable(f"needs TensorFlow {version}: see docs/development.md")
 
     @property

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.support.evidence import check_evidence
+from tests.support.findings import check_evidence
 
 
 def cli(*arguments, **options):

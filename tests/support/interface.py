@@ -1,4 +1,4 @@
-"""Describes the public interface. `python -m tests.support.interface` rewrites the two files that pin it."""
+"""Describes the public interface. `python -m tests.support.interface` rewrites the files that pin it."""
 
 import dataclasses
 import inspect
@@ -11,8 +11,8 @@ import click
 
 import graphaudit
 from graphaudit._cli import main
+from tests.support import findings
 from tests.support.environments import ROOT
-from tests.support.evidence import EVIDENCE
 
 SNAPSHOT, SCHEMA = ROOT / "tests" / "cli" / "interface.json", ROOT / "docs" / "report.schema.json"
 RELEASED = ROOT / "tests" / "released"
@@ -36,7 +36,7 @@ def interface():
         "commands": {
             name: [_option(one) for one in main.get_command(None, name).params] for name in main.list_commands(None)
         },
-        "findings": EVIDENCE,
+        "findings": findings.EVIDENCE,
         "exports": {
             name: _signature(value) if inspect.isfunction(value) else "class" for name, value in exports.items()
         },
@@ -95,3 +95,4 @@ def schema():
 if __name__ == "__main__":
     SNAPSHOT.write_text(json.dumps(interface(), indent=1) + "\n")
     SCHEMA.write_text(json.dumps(schema(), indent=1) + "\n")
+    findings.PAGE.write_text(findings.page())

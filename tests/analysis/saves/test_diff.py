@@ -1,4 +1,7 @@
+import pytest
+
 import graphaudit
+from graphaudit._formats.protobuf.schema import message_class
 from tests.support.environments import SAMPLES
 from tests.support.helpers import codes, copy_save, kinds
 
@@ -46,3 +49,16 @@ def test_missing_graphs_leave_the_variables(tmp_path):
     result = graphaudit.diff(SAMPLES / "healthy" / "model.ckpt-100", tmp_path / "weights")
     assert (result.relation, result.nodes_added) == (None, None)
     assert "global_step" in result.variables.changed
+
+
+@pytest.mark.parametrize(("dtype", "relation"), [(1, "extends"), (2, "different")])
+def test_diff_and_audit_agree_when_a_variable_changes_its_dtype(tmp_path, dtype, relation):
+    for step, kind in ((1, 1), (9, dtype)):
+        meta = message_class("MetaGraphDef")()
+        meta.graph_def.node.add(name="weights", op="VariableV2", attr={"dtype": {"type": kind}})
+        for number in range(step):
+            meta.graph_def.node.add(name=f"Assign_{number}", op="Assign", input=["weights", "weights"])
+        (tmp_path / f"model-{step}.meta").write_bytes(meta.SerializeToString())
+    assert graphaudit.diff(tmp_path / "model-1.meta", tmp_path / "model-9.meta").relation == relation
+    grows = "graph-growth" in codes(graphaudit.audit(tmp_path), "info", "warning", "error")
+    assert grows == (relation == "extends")

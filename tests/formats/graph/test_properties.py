@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 from google.protobuf import text_format
@@ -130,8 +129,7 @@ def test_damage_that_protobuf_finds_is_found(tmp_path_factory, place, byte):
         with pytest.raises(graphaudit.GraphAuditError):
             read_graph(str(path))
     else:
-        with suppress(graphaudit.GraphAuditError):
-            assert read_graph(str(path)).nodes.names == [node.name for node in expected]
+        assert read_graph(str(path)).nodes.names == [node.name for node in expected]
 
 
 @pytest.mark.parametrize("seed", range(4))

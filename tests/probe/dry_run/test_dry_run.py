@@ -46,7 +46,6 @@ def timeout_for(verdict):
 
 @pytest.mark.parametrize("case", TRUTH)
 @pytest.mark.thorough
-@pytest.mark.exhaustive("1.15")
 def test_the_twenty_cases(tensorflow, case):
     verdict = VERDICTS.get(TRUTH[case]["kind"], TRUTH[case]["kind"])
     result = graphaudit.dry_run(
@@ -165,7 +164,7 @@ def test_an_estimator_and_its_input_can_be_named(tensorflow, tmp_path):
 
 
 @on_one_version
-@pytest.mark.exhaustive()
+@pytest.mark.thorough
 def test_the_examples(tensorflow):
     environment = {**os.environ, "GRAPHAUDIT_PYTHON": os.path.dirname(os.path.dirname(tensorflow.python))}
     hangs, finishes = (

@@ -191,3 +191,22 @@ def test_every_way_of_stopping_gives_a_report(tensorflow, tmp_path):
         next(line for line in supervisor.stderr if line.startswith("running"))
         supervisor.send_signal(signal.SIGINT)
         assert "endless.py:5" in supervisor.communicate()[0]
+
+
+OBJECT_SAVES = """
+import sys, tensorflow as tf
+getattr(tf, "enable_eager_execution", tuple)()
+weight = tf.Variable(1.0)
+checkpoint = tf.train.Checkpoint(weight=weight)
+path = checkpoint.save(sys.argv[1])
+weight.assign(2.0)
+checkpoint.restore(path)
+assert weight.numpy() == 1.0
+"""
+
+
+@pytest.mark.versions("1.12", "1.13", "1.14", "2.0", "2.15")
+def test_a_script_restores_its_own_object_checkpoint(tensorflow, tmp_path):
+    (tmp_path / "objects.py").write_text(OBJECT_SAVES)
+    assert trace(tensorflow, tmp_path / "objects.py", tmp_path / "model" / "save").ended_by == "script"
+    assert not list(tmp_path.glob("model/*"))

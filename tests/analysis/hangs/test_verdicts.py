@@ -1,0 +1,228 @@
+"""Each verdict of a dry run, from made-up events."""
+
+import json
+import signal
+
+import pytest
+
+import graphaudit
+from graphaudit._analysis.hangs.conclude import conclude
+from graphaudit._formats.protobuf.schema import message_class
+from graphaudit._live.decoding import Exited
+from graphaudit._live.dry_run import Follower
+from graphaudit._live.source import locate
+from graphaudit._probe import events, marks
+from tests.support.helpers import codes, only
+from tests.support.replay import ENDED, line, stacks, watch_of
+
+CALL, INPUT_FN, STAGE, ELSEWHERE = 50, 10, 20, 70
+TIMEOUT = 8
+IN_SESSION = [("/site-packages/tensorflow/session.py", 1, "_call_tf_sessionrun"), line(CALL)]
+
+
+def dry_run(*happenings, output=b"", **state):
+    follower, watch = Follower(TIMEOUT, load_timeout=60), watch_of(happenings, **state)
+    next_event = watch.next_event
+
+    def with_output(*arguments):
+        follower.on_output(output)
+        return next_event(*arguments)
+
+    watch.next_event = with_output
+    return conclude("train.py", watch.script, follower.follow(watch), 60, locate)
+
+
+def marked(number):
+    return {marks.SITE: {"s": json.dumps(line(number)).encode()}}
+
+
+@pytest.fixture
+def call(tmp_path):
+    """The events up to a call's first step. Stage n of its input, "Kind" or "Kind count", is on line STAGE + n."""
+
+    def begin(*stages, method="evaluate", limit=None, runners=(), may_stop=False):
+        graph = message_class("GraphDef")()
+        source = _queue(graph) if stages == ("queue",) else _dataset(graph, stages)
+        graph.node.add(name="loss", op="Mean", input=source)
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.pb"
+        path.write_bytes(graph.SerializeToString())
+        return [
+            events.CallStarted(method, line(CALL), "model.ckpt-5", limit),
+            events.PhaseEntered("input_fn", line(INPUT_FN)),
+            events.PhaseEntered("setup", None),
+            events.StepsBegan(str(path), ("loss",), runners, may_stop),
+        ]
+
+    return begin
+
+
+def _queue(graph):
+    graph.node.add(name="queue", op="FIFOQueueV2", attr=marked(STAGE))
+    graph.node.add(name="fill", op="QueueEnqueueManyV2", input=["queue"])
+    graph.node.add(name="next", op="QueueDequeueManyV2", input=["queue"])
+    return ["next"]
+
+
+def _dataset(graph, stages):
+    previous = []
+    for position, stage in enumerate(stages):
+        kind, *counts = stage.split()
+        for count in counts:
+            value = {"value": {"tensor": {"dtype": 9, "int64_val": [int(count)]}}}
+            previous.append(graph.node.add(name=f"n{len(graph.node)}", op="Const", attr=value).name)
+        graph.node.add(name=f"stage{position}", op=f"{kind}Dataset", input=previous, attr=marked(STAGE + position))
+        previous = [f"stage{position}"]
+    if not stages:
+        return []
+    graph.node.add(name="iterator", op="IteratorV2")
+    graph.node.add(name="start", op="MakeIterator", input=[*previous, "iterator"])
+    graph.node.add(name="next", op="IteratorGetNext", input=["iterator"])
+    return ["next"]
+
+
+def stepping(count, seconds, **counts):
+    return [one for step in range(count) for one in (seconds, events.CallProgress(step + 1, **counts))]
+
+
+def producing(count, seconds):
+    return [one for item in range(count) for one in (seconds, events.CallProgress(0, item + 1))]
+
+
+def judged(result):
+    assert codes(result) == ([] if result.verdict == "finished" else [result.verdict])
+    return result.verdict, result.location and result.location.line
+
+
+def test_finished(call):
+    metrics = {"loss": float("nan"), "counts": [1.0, float("inf")]}
+    result = dry_run(*call("TextLine"), *stepping(4, 0.25), events.CallReturned(4, metrics), *ENDED)
+    assert (judged(result), result.steps, result.checkpoint) == (("finished", CALL), 4, "model.ckpt-5")
+    assert result.metrics == {"loss": None, "counts": [1.0, None]}
+
+
+@pytest.mark.parametrize(("method", "words"), [("evaluate", "mean nothing"), ("predict", "predicted nothing")])
+def test_empty(call, method, words):
+    result = dry_run(*call("TextLine", "Filter", method=method), events.CallReturned(0, {}), *ENDED)
+    assert (judged(result), words in result.summary) == (("empty", STAGE + 1), True)
+
+
+@pytest.mark.parametrize(
+    ("stages", "options", "blamed", "advice"),
+    [
+        (["TextLine", "Repeat -1", "Batch 32"], {}, STAGE + 1, "ModeKeys.TRAIN"),
+        (["TextLine", "Repeat -1"], {"method": "predict"}, STAGE + 1, "islice"),
+        ([], {}, INPUT_FN, "Plain tensors"),
+        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",), True),)}, STAGE, "numpy_input_fn"),
+        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",)),)}, STAGE, "string_input_producer"),
+    ],
+)
+def test_endless_long_before_the_timeout(call, stages, options, blamed, advice):
+    result = dry_run(*call(*stages, **options), *stepping(1000, 0.01))
+    assert (judged(result), advice in result.findings[0].fix) == (("endless", blamed), True)
+    assert result.seconds < 2
+
+
+def test_a_generator_that_gives_the_same_rows_again_is_endless(call):
+    steps = stepping(100, 0.1, generator_passes=((5, 5),))
+    assert judged(dry_run(*call("Generator", "Repeat -1"), *steps)) == ("endless", STAGE + 1)
+
+
+@pytest.mark.parametrize(
+    ("stages", "options", "words"),
+    [
+        (["TextLine", "Repeat -1"], {"limit": 500}, "after about 500 steps"),
+        (["Range 0 500 1"], {}, "after about 500 steps"),
+        (["TextLine", "Repeat 2"], {}, "does end"),
+        (["TextLine", "Repeat -1"], {"may_stop": True}, "may never end"),
+        (["Unheard"], {}, "Nothing shows"),
+        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",), True, 1),)}, "does end"),
+    ],
+)
+def test_slow_while_it_steps(call, stages, options, words):
+    result = dry_run(*call(*stages, **options), *stepping(100, 0.1), cpu=1)
+    assert (judged(result)[0], words in result.summary) == ("slow", True), result.summary
+    assert "--timeout" in result.findings[0].fix
+
+
+def test_slow_while_a_shuffle_buffer_fills(call):
+    log = b"Filling up shuffle buffer (this may take a while): 100 of 1000\n"
+    logged = dry_run(*call("TextLine", "Shuffle 1000"), output=log)
+    counted = dry_run(*call("Generator", "Shuffle 1000"), *producing(100, 0.1))
+    assert judged(logged) == judged(counted) == ("slow", STAGE + 1)
+    assert "--timeout 120" in logged.findings[0].fix
+
+
+def test_slow_while_python_produces_or_the_graph_is_built(call):
+    assert "still producing" in dry_run(*call("Generator", "Batch 500"), *producing(100, 0.1)).summary
+    assert "still building" in dry_run(*call()[:3], cpu=1).summary
+
+
+@pytest.mark.parametrize(
+    ("stages", "cpu", "threads", "expected"),
+    [
+        (["TextLine", "Repeat -1", "Filter"], 1, [IN_SESSION], ("spinning", STAGE + 2)),
+        (["TextLine", "Filter"], 1, [IN_SESSION], ("spinning", CALL)),
+        (["Generator"], 1, [[line(ELSEWHERE)], IN_SESSION], ("spinning", ELSEWHERE)),
+        (["Generator"], 0, [[line(ELSEWHERE)], IN_SESSION], ("blocked", ELSEWHERE)),
+        (["queue"], 0, [IN_SESSION], ("blocked", STAGE)),
+        (["TextLine"], 0, [[line(ELSEWHERE), line(CALL)]], ("blocked", ELSEWHERE)),
+    ],
+)
+def test_a_step_that_does_not_return(call, stages, cpu, threads, expected):
+    assert judged(dry_run(*call(*stages), cpu=cpu, dump=stacks(*threads))) == expected
+
+
+def test_an_input_fn_that_does_not_return(call):
+    assert judged(dry_run(*call()[:2], cpu=1, dump=stacks([line(11)]))) == ("spinning", 11)
+    peeking = dry_run(*call()[:2], dump=stacks([IN_SESSION[0], line(12)]))
+    assert (judged(peeking), "start_queue_runners" in peeking.findings[0].fix) == (("blocked", 12), True)
+
+
+def test_predictions_that_are_left_unread_are_finished(call):
+    result = dry_run(*call("TextLine", method="predict"), *stepping(2, 0.1), dump=stacks([line(ELSEWHERE)]))
+    assert judged(result) == ("finished", CALL)
+
+
+def test_a_later_fault_decides(call):
+    first = [*call("TextLine"), events.CallReturned(3, {})]
+    result = dry_run(*first, *call("TextLine", "Repeat -1"), *stepping(100, 0.1))
+    assert [one.verdict for one in result.calls] == ["finished", result.verdict] == ["finished", "endless"]
+
+
+@pytest.mark.parametrize("afterwards", [[], [events.CallRepeated("evaluate")] * 500])
+def test_a_script_with_nothing_new_is_stopped(call, afterwards):
+    result = dry_run(*call("Range"), events.CallReturned(3, {}), *afterwards)
+    assert (result.verdict, codes(result, "info")) == ("finished", ["stopped-early"])
+
+
+def test_not_called(call):
+    trained = dry_run(*call("TextLine", method="train"), events.CallReturned(1, {}), *ENDED)
+    assert (judged(trained), "train() 1 time" in trained.summary) == (("not-called", None), True)
+    assert "Session.run() 7 times" in dry_run(events.CallProgress(0, session_runs=7), *ENDED).summary
+    assert "no Estimator" in dry_run(*ENDED).summary
+    assert "did not import" in dry_run(*ENDED, version=None).summary
+
+
+@pytest.mark.parametrize(("cpu", "verdict"), [(1, "slow"), (0, "blocked")])
+def test_a_script_that_never_reaches_a_call(cpu, verdict):
+    assert judged(dry_run(cpu=cpu, dump=stacks([line(3)]))) == (verdict, 3)
+
+
+def test_imports_do_not_count_against_a_call(call):
+    importing = [events.Heartbeat(True), 3 * TIMEOUT, events.Heartbeat(False)]
+    result = dry_run(*call("TextLine"), *importing, events.CallReturned(3, {}), *ENDED)
+    assert (result.verdict, result.seconds) == ("finished", pytest.approx(0))
+
+
+def test_crashed(call):
+    crash = events.Ended(events.Crash("KeyError: 1", "KeyError: 1", (line(ELSEWHERE), line(CALL))))
+    plain = dry_run(*call("TextLine"), crash)
+    assert (judged(plain), only(plain.findings).fix) == (("crashed", ELSEWHERE), "Fix this error first.")
+    assert "one step" in dry_run(*call(method="train"), events.CallReturned(1, {}), crash).findings[0].fix
+    assert "memory" in dry_run(Exited(-signal.SIGKILL)).summary
+    assert "status 3" in dry_run(Exited(3)).summary
+
+
+def test_a_version_without_estimator_is_refused():
+    with pytest.raises(graphaudit.GraphAuditError, match=r"2\.16\.1 has no Estimator"):
+        dry_run(version="2.16.1")

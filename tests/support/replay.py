@@ -1,0 +1,60 @@
+"""Plays made-up events to the core, on a clock that takes no time."""
+
+from collections import deque
+
+from graphaudit._live.decoding import Exited
+from graphaudit._live.watch import Watch
+from graphaudit._probe import events
+
+SCRIPT = "/project/train.py"
+
+
+def line(number, function="main"):
+    return SCRIPT, number, function
+
+
+def stacks(*threads):
+    """As faulthandler writes them: the main thread last, and the innermost frame first."""
+    blocks = ["".join(f'  File "{file}", line {n} in {name}\n' for file, n, name in frames) for frames in threads]
+    return "\n".join(f"Thread 0x0 (most recent call first):\n{block}" for block in blocks)
+
+
+class Replay:
+    """A number among the events lets that many seconds pass. After the last event, the script is silent."""
+
+    def __init__(self, happenings, cpu=0.0, dump=""):
+        self._left, self._cpu, self._dump = deque(happenings), cpu, dump
+        self.age, self.warnings = 0.0, []
+
+    def next_event(self, timeout):
+        if self._left and not isinstance(self._left[0], int | float):
+            event = self._left.popleft()
+            if event is KeyboardInterrupt:
+                raise event
+            return event
+        wait = self._left.popleft() if self._left else timeout
+        if wait > timeout:
+            self._left.appendleft(wait - timeout)
+        self.age += min(wait, timeout)
+        assert self.age < 10_000, "the core would wait for ever"
+        return None
+
+    def ask_to_flush(self):
+        self._left = deque([events.Flushed()])
+
+    def cpu_share(self):
+        return self._cpu
+
+    def dump_stacks(self):
+        return self._dump
+
+    def warn(self, text):
+        self.warnings.append(text)
+
+
+def watch_of(happenings, version="1.15.5", load_timeout=60, **state):
+    loaded = [events.TensorFlowLoaded(version)] if version else []
+    return Watch(Replay([*loaded, *happenings], **state), load_timeout)
+
+
+ENDED = (events.Ended(), Exited(0))

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphaudit._analysis.hangs.conclude import conclude
-from graphaudit._api.options import PathLike, optional_path, positive_seconds
+from graphaudit._api.options import PathLike, optional_path, path_list, positive_seconds
 from graphaudit._api.target import script_target, target_name
 from graphaudit._live.dry_run import Follower
 from graphaudit._live.interpreter import find_interpreter
@@ -22,13 +22,14 @@ def dry_run(
     python: PathLike | None = None,
     timeout: float = 30,
     load_timeout: float = 600,
+    allow_write: Sequence[PathLike] = (),
 ) -> DryRunResult:
     """Runs a script with training capped at one step, and says whether its evaluation ends.
 
-    The script really runs: only its checkpoints are protected. `module` stands for `python -m`.
-    Instead of either, `estimator` and `input_fn` name a factory and an input function as
-    "file.py:name" or "module:name". `timeout` bounds each train, evaluate and predict call, and
-    `load_timeout` the imports and the script's own work before them.
+    The script really runs, but it changes no existing file, except below the paths in `allow_write`.
+    `module` stands for `python -m`. Instead of either, `estimator` and `input_fn` name a factory and
+    an input function as "file.py:name" or "module:name". `timeout` bounds each train, evaluate and
+    predict call, and `load_timeout` the imports and the script's own work before them.
     """
     target = (
         _direct_target(estimator, input_fn, script or module, args)
@@ -39,9 +40,8 @@ def dry_run(
     positive_seconds(load_timeout)
     follower = Follower(timeout, load_timeout)
     request = {"target": target}
-    with watching(
-        find_interpreter(optional_path(python)), "dry_run", request, load_timeout, [follower.on_output]
-    ) as watch:
+    interpreter, allowed = find_interpreter(optional_path(python)), path_list(allow_write)
+    with watching(interpreter, "dry_run", request, load_timeout, allowed, [follower.on_output]) as watch:
         record = follower.follow(watch)
     return conclude(target_name(target), watch.script, record, load_timeout, locate)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from numbers import Real
 
 from graphaudit._model.errors import GraphAuditError
@@ -22,6 +23,13 @@ def parse_size(size: int | str) -> int:
 def positive_seconds(seconds: float) -> None:
     if not isinstance(seconds, Real) or not seconds > 0:
         raise GraphAuditError(f"{seconds!r} will not do as a timeout. Give a number of seconds above 0.")
+
+
+def path_list(paths: Sequence[PathLike]) -> list[str]:
+    listed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    if "" in listed:
+        raise GraphAuditError("An empty path cannot be allowed. For the working folder, give a dot.")
+    return listed
 
 
 def optional_path(path: PathLike | None) -> str | None:

@@ -14,12 +14,21 @@ python_option = click.option(
 min_size_option = click.option(
     "--min-size", metavar="SIZE", default="64KiB", help="Leave smaller constants alone. Default: 64KiB."
 )
+allow_write_option = click.option(
+    "--allow-write",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="Let the script write and remove files at or below PATH, for real. May be repeated.",
+)
 module_option = click.option("-m", "as_module", is_flag=True, help="SCRIPT is the name of a module, as with python -m.")
 # Everything after SCRIPT belongs to the script.
 SCRIPT_SETTINGS = {"allow_interspersed_args": False}
 SCRIPT_RUNS = (
-    "The script really runs. Its saves go to a scratch folder, and it cannot remove or replace a checkpoint through "
-    "Python or TensorFlow. Its other effects, shell commands included, still happen."
+    "The script really runs, and sees its own changes, but files that exist stay as they are. Its new files are kept, "
+    "except saves, exports, summaries and those it left half written. Where the system allows neither a private view "
+    "nor Landlock, shell commands and C code are not stopped; the report says which was in force. What the script asks "
+    "of a server or a cloud client still happens."
 )
 
 

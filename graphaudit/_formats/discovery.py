@@ -17,10 +17,10 @@ _PART = re.compile(
     re.DOTALL,
 )
 _GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graphdef")
-MODEL_FILE_NAME = re.compile(
+_MODEL_FILE_NAME = re.compile(
     rf"{STATE_FILE}|.*\.(pb|pbtxt|graphdef|ckpt|ckpt-\d+|h5|hdf5|keras)|.*\.tfevents\..*|{_PART.pattern}", re.DOTALL
 )
-_SAVED_MODEL_PARTS = ("variables", "assets", "assets.extra", "debug")
+SAVED_MODEL_PARTS = ("variables", "assets", "assets.extra", "debug")
 PARTIAL_PREFIX = ".graphaudit-partial-"
 _SKIPPED_FOLDER = re.compile(
     PARTIAL_PREFIX + r"\w+|\.git|\.hg|__pycache__|site-packages|node_modules|.*_temp(_[0-9a-f]{32})?"
@@ -29,6 +29,12 @@ _SKIPPED_FOLDER = re.compile(
 
 def is_events_name(name: str) -> bool:
     return ".tfevents." in name
+
+
+def is_raw_part(name: str) -> bool:
+    """A checkpoint's data, or a part that is still being written: only its name says what it is."""
+    match = _PART.fullmatch(name)
+    return match is not None and match.lastgroup in ("data", "unfinished")
 
 
 def is_v1_checkpoint(path: str) -> bool:
@@ -126,10 +132,10 @@ def walk_tree(root: str) -> Iterator[ModelFolder | FileError]:
         if kinds and not (below_saves and kinds == {"events"}):
             yield folder
         for entry in reversed(entries):
-            is_part = "saved_model" in kinds and entry.name in _SAVED_MODEL_PARTS
+            is_part = "saved_model" in kinds and entry.name in SAVED_MODEL_PARTS
             if entry.is_folder and not is_part and not _SKIPPED_FOLDER.fullmatch(entry.name):
                 pending.append((storage.join(path, entry.name), below_saves or "checkpoint" in kinds))
 
 
 def is_model_file(path: str) -> bool:
-    return MODEL_FILE_NAME.fullmatch(storage.split(path)[1]) is not None or is_v1_checkpoint(path)
+    return _MODEL_FILE_NAME.fullmatch(storage.split(path)[1]) is not None or is_v1_checkpoint(path)

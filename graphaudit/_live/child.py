@@ -1,25 +1,26 @@
-"""The probe's process: starts it, reads its events, and ends it with all that it started."""
+"""The probe's process: starts it through a keeper, reads its events, and ends it with all that it started."""
 
 import json
 import os
 import selectors
-import signal
 import socket
 import subprocess
 import tempfile
 import time
-import uuid
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
 import psutil
 
-from graphaudit._live.decoding import Event, Exited, decode
+from graphaudit._live.decoding import Event, Exited, decode, describe_exit
+from graphaudit._live.own_python import PACKAGE, command_for
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._protect.keeper import Message, Plan
 
-_PROBE = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "_probe", "__main__.py")
-_MARK = "GRAPHAUDIT_CHILD"
+PROBE = os.path.join(PACKAGE, "_probe")
+_MAIN = os.path.join(PROBE, "__main__.py")
 _POLL_SECONDS = 0.05
 _TAIL_BYTES = 4096
 
@@ -34,48 +35,74 @@ def become_probe(python: str, mode: str, request: Mapping[str, Any]) -> NoReturn
         file.write(_encode(request))
         file.seek(0)
         os.set_inheritable(file.fileno(), True)
-        os.execv(python, [python, _PROBE, mode, str(file.fileno())])
+        os.execv(python, [python, _MAIN, mode, str(file.fileno())])
 
 
 class Child:
+    """With a `plan`, files are protected from it. `told` gathers what its keeper has said."""
+
     def __init__(
         self,
         python: str,
         mode: str,
         request: Mapping[str, Any],
+        *,
+        plan: Plan | None = None,
         environment: Mapping[str, str] | None = None,
         on_output: Callable[[bytes], None] = lambda _: None,
     ) -> None:
-        self._mark = uuid.uuid4().hex
+        self.told: Message = {}
         self._on_output = on_output
         self._started = time.monotonic()
         self._events: deque[Event] = deque()
-        self._partial = self._tail = b""
-        self._channel, theirs = socket.socketpair()
-        with theirs:
-            self.process = subprocess.Popen(
-                [python, _PROBE, mode, str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                env={**os.environ, "PYTHONUNBUFFERED": "1", **(environment or {}), _MARK: self._mark},
+        self._partial: dict[object, bytes] = defaultdict(bytes)
+        self._tail = b""
+        (self._channel, channel), (self._lifeline, lifeline) = socket.socketpair(), socket.socketpair()
+        with channel, lifeline:
+            self._keeper = subprocess.Popen(
+                [*command_for("graphaudit._protect.keeper"), str(lifeline.fileno())],
+                pass_fds=[channel.fileno(), lifeline.fileno()],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
-        self.send(request)
-        assert self.process.stdout is not None
-        self._output = self.process.stdout
+            order = {
+                "command": [python, _MAIN, mode, str(channel.fileno())],
+                "channel": channel.fileno(),
+                "environment": {**os.environ, "PYTHONUNBUFFERED": "1", **(environment or {})},
+                "plan": plan,
+            }
+        with suppress(OSError):
+            self._lifeline.sendall(_encode(order))
+        assert self._keeper.stdout is not None
+        self._output = self._keeper.stdout
         self._selector = selectors.DefaultSelector()
-        self._selector.register(self._channel, selectors.EVENT_READ)
-        self._selector.register(self._output, selectors.EVENT_READ)
+        for source in (self._channel, self._lifeline, self._output):
+            self._selector.register(source, selectors.EVENT_READ)
+        self._request = request
 
     def __enter__(self) -> "Child":
+        try:
+            if not self._await("pid"):
+                raise GraphAuditError(f"The script could not be started: {self._last_output()}")
+            self.send(self._request)
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._kill()
-        self.process.wait()
-        for resource in (self._selector, self._channel, self._output):
+        with suppress(OSError):
+            self._lifeline.sendall(b"stop\n")
+        self._await("written")
+        self._keeper.wait()
+        for resource in (self._selector, self._channel, self._lifeline, self._output):
             resource.close()
+
+    def _await(self, key: str) -> bool:
+        while key not in self.told and self._lifeline in self._selector.get_map():
+            self._read(_POLL_SECONDS)
+        return key in self.told
 
     @property
     def age(self) -> float:
@@ -90,17 +117,26 @@ class Child:
         deadline = time.monotonic() + timeout
         while not self._events:
             # Its own children may keep the pipes open, so their end does not tell when it has gone.
-            if self.process.poll() is not None:
+            if "status" in self.told:
                 drained = time.monotonic() + 1
                 while self._read(0) and time.monotonic() < drained:
                     pass
-                lines = self._tail.decode(errors="replace").strip().splitlines()
-                self._events.append(Exited(self.process.returncode, lines[-1] if lines else ""))
+                self._events.append(Exited(self.told["status"], self._last_output()))
+            elif self._keeper.poll() is not None:
+                raise GraphAuditError(f"The process that looks after the script {describe_exit(self._keeper.wait())}.")
             else:
                 self._read(max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
                 if not self._events and time.monotonic() >= deadline:
                     return None
         return self._events.popleft()
+
+    def wait(self, timeout: float) -> None:
+        deadline = time.monotonic() + timeout
+        while "status" not in self.told and time.monotonic() < deadline:
+            self._read(_POLL_SECONDS)
+
+    def _last_output(self) -> str:
+        return self._tail.decode(errors="replace").strip().rpartition("\n")[2]
 
     def _read(self, timeout: float) -> bool:
         ready = self._selector.select(timeout)
@@ -115,27 +151,15 @@ class Child:
                 self._tail = (self._tail + data)[-_TAIL_BYTES:]
                 self._on_output(data)
             else:
-                *lines, self._partial = (self._partial + data).split(b"\n")
-                self._events.extend(map(decode, lines))
+                *lines, self._partial[key.fileobj] = (self._partial[key.fileobj] + data).split(b"\n")
+                for line in lines:
+                    if key.fileobj is self._lifeline:
+                        self.told |= json.loads(line)
+                    else:
+                        self._events.append(decode(line))
         return bool(ready)
 
     def descendants(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
-            if self.process.returncode is None:
-                own = psutil.Process(self.process.pid)
-                return [own, *own.children(recursive=True)]
+            return psutil.Process(self._keeper.pid).children(recursive=True)
         return []
-
-    def _kill(self) -> None:
-        """SIGKILL at once: a script may ignore SIGTERM, and its exit handlers could write files unwatched."""
-        doomed = self.descendants()
-        with suppress(OSError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        # A daemon leaves both the group and the family, but keeps its environment.
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if process.environ().get(_MARK) == self._mark:
-                    doomed.append(process)
-        for process in doomed:
-            with suppress(psutil.Error):
-                process.kill()

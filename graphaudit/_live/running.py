@@ -2,16 +2,20 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from graphaudit._formats.discovery import MODEL_FILE_NAME
 from graphaudit._live import stalls
-from graphaudit._live.child import Child
+from graphaudit._live.child import PROBE, Child
 from graphaudit._live.decoding import Event
 from graphaudit._live.watch import Watch
+from graphaudit._probe.protect import places
+from graphaudit._protect.guard import Guard
+from graphaudit._protect.scratch import scratch_folder
+
+# For a script that has ended to close its files and run its exit handlers.
+_EXIT_SECONDS = 5
 
 
 class _RunningScript:
@@ -32,7 +36,7 @@ class _RunningScript:
         return stalls.cpu_share(self._child.descendants)
 
     def dump_stacks(self) -> str:
-        return stalls.dump_stacks(self._child.process.pid, self._stacks)
+        return stalls.dump_stacks(self._child.told["pid"], self._stacks)
 
     def warn(self, text: str) -> None:
         _show(f"graphaudit: {text}\n".encode())
@@ -51,14 +55,25 @@ def watching(
     mode: str,
     request: Mapping[str, Any],
     load_timeout: float,
+    allow_write: Sequence[str],
     listeners: Sequence[Callable[[bytes], None]] = (),
 ) -> Iterator[Watch]:
+    """Once this is left, the script is dead, and `watch.script.files` says what it did to files."""
+
     def on_output(data: bytes) -> None:
-        for listen in (_show, *listeners):
+        for listen in (_show, guard.on_output, *listeners):
             listen(data)
 
-    with tempfile.TemporaryDirectory(prefix="graphaudit-", ignore_cleanup_errors=True) as scratch:
-        stacks = os.path.join(scratch, "stacks")
-        request = {**request, "scratch": scratch, "stacks": stacks, "model_file_name": MODEL_FILE_NAME.pattern}
-        with Child(python, mode, request, on_output=on_output) as child:
-            yield Watch(_RunningScript(child, stacks), load_timeout)
+    with scratch_folder() as scratch:
+        guard = Guard(scratch, allow_write, [request["target"]["script"] or "", *request["target"]["arguments"]])
+        stacks = os.path.join(places.shared(scratch), "stacks")
+        request = {**request, "scratch": places.shared(scratch), "stacks": stacks}
+        paths = filter(None, [os.path.join(PROBE, "startup"), os.environ.get("PYTHONPATH")])
+        environment = {"PYTHONPATH": os.pathsep.join(paths)}
+        with Child(python, mode, request, plan=guard.plan, environment=environment, on_output=on_output) as child:
+            script = _RunningScript(child, stacks)
+            watch = Watch(script, load_timeout)
+            yield watch
+            if watch.has_ended:
+                child.wait(_EXIT_SECONDS)
+        watch.script.files = guard.finish(child.told, script.warn)

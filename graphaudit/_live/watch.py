@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from graphaudit._live.decoding import Event, Exited, describe_exit
-from graphaudit._live.source import locate, locate_all
+from graphaudit._live.source import locate_all
 from graphaudit._live.stalls import read_stall
-from graphaudit._model.observations import Failure, Protected, Script, Stall
+from graphaudit._model.observations import Failure, Script, Stall
 from graphaudit._probe import events
 from graphaudit._probe.ownership import Ownership
 
@@ -76,8 +76,6 @@ class Watch:
                     f"TensorFlow {self.script.version} should have {', '.join(event.names)}, and does not. "
                     "What passes through there is not watched."
                 )
-            case events.ChangeSkipped():
-                self.script.protected.append(Protected(event.action, event.path, locate(event.site)))
             case events.Ended(crash):
                 self.has_ended = True
                 self.script.failure = crash and Failure(crash.error, crash.headline, locate_all(crash.stack))

@@ -35,6 +35,14 @@ class EstimatorCall:
 
 
 @dataclass(frozen=True)
+class Protection:
+    """What kept the script from changing files. `summary` also says what that cannot stop."""
+
+    kind: str
+    summary: str
+
+
+@dataclass(frozen=True)
 class DryRunResult(Result):
     """Whether a script's evaluation ends. The fields after `verdict` are about the call that decided it."""
 
@@ -50,6 +58,7 @@ class DryRunResult(Result):
     checkpoint: str | None
     pipeline: tuple[PipelineStage, ...]
     calls: tuple[EstimatorCall, ...]
+    protection: Protection | None = None
 
 
 @dataclass(frozen=True)
@@ -108,3 +117,4 @@ class TraceResult(Result):
     input_wait_share: float | None
     not_watched: tuple[str, ...]
     samples: tuple[Sample, ...]
+    protection: Protection | None = None

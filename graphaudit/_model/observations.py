@@ -11,6 +11,8 @@ from graphaudit._probe.events import Frame, QueueRunner
 _BUSY_SHARE = 0.3
 Method = Literal["train", "evaluate", "predict"]
 Phase = Literal["input_fn", "setup", "steps"]
+Action = Literal["remove", "replace"]
+ProtectionKind = Literal["view", "landlock", "hooks"]
 
 
 class Locate(Protocol):
@@ -24,10 +26,19 @@ class Failure(NamedTuple):
     stack: tuple[Location, ...]  # the user's frames, innermost first
 
 
-class Protected(NamedTuple):
-    action: str
+class Attempt(NamedTuple):
+    action: Action
     path: str
-    location: Location | None
+
+
+class Files(NamedTuple):
+    """What a script did to files, and what kept it from harming them."""
+
+    protection: ProtectionKind
+    attempts: tuple[Attempt, ...] = ()  # on files that existed
+    kept: tuple[str, ...] = ()  # new files
+    refusal: str = ""  # the first line of its output that tells of a refused write
+    scratch: str = ""
 
 
 @dataclass
@@ -36,7 +47,7 @@ class Script:
 
     version: str | None = None  # of its TensorFlow, once that is imported
     failure: Failure | None = None
-    protected: list[Protected] = field(default_factory=list)
+    files: Files | None = None  # once it has ended
 
 
 class Stall(NamedTuple):

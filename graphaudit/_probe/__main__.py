@@ -1,7 +1,6 @@
 """Started by path, as `python __main__.py MODE CHANNEL`."""
 
 import importlib
-import importlib.util
 import os
 import sys
 
@@ -12,11 +11,7 @@ _PACKAGE = "_graphaudit_probe"
 def main() -> None:
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath(folder)]
-    spec = importlib.util.spec_from_file_location(
-        _PACKAGE, os.path.join(folder, "__init__.py"), submodule_search_locations=[folder]
-    )
-    assert spec is not None
-    sys.modules[_PACKAGE] = importlib.util.module_from_spec(spec)
+    sys.modules.setdefault(_PACKAGE, type(sys)(_PACKAGE)).__path__ = [folder]
     mode, descriptor = sys.argv[1:]
     channel = importlib.import_module(_PACKAGE + ".channel").Channel(int(descriptor))
     importlib.import_module(f"{_PACKAGE}.{mode}.main").main(channel, channel.receive())

@@ -26,6 +26,19 @@ class Arguments:
         else:
             self._args[position] = value
 
+    def at(self, position: int) -> Any:
+        """For a parameter whose name differs between versions."""
+        return self._args[position] if position < len(self._args) else self.get(self._name_at(position))
+
+    def set_at(self, position: int, value: Any) -> None:
+        if position < len(self._args):
+            self._args[position] = value
+        else:
+            self._kwargs[self._name_at(position)] = value
+
+    def _name_at(self, position: int) -> str:
+        return self._names[position] if position < len(self._names) else ""
+
     def call(self) -> Any:
         return self._function(*self._args, **self._kwargs)
 

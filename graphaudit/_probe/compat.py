@@ -1,10 +1,11 @@
 """All that the probe knows about the versions of TensorFlow: where each hook goes, and what differs."""
 
+import contextlib
 import importlib
 import re
 import sys
 import traceback
-from typing import Any, List, Tuple
+from typing import Any, Iterator, List, Optional, Tuple
 
 from .hooks import Release, Target
 
@@ -60,7 +61,6 @@ def _estimator(module: str, paths: str, **facts: Any) -> Target:
     return _target(modules, paths, until=(2, 16), packages=packages, **facts)
 
 
-_STATE = ".training.saver .training.checkpoint_management .checkpoint.checkpoint_management"
 _OBJECTS = ".training.checkpointable.util .training.tracking.util .checkpoint.checkpoint"
 _FILES = ".lib.io.file_io"
 _DATASETS = ".data.ops.dataset_ops"
@@ -114,35 +114,68 @@ ADD_META_GRAPH = _target(
     ".saved_model.builder_impl", "SavedModelBuilder.add_meta_graph _SavedModelBuilder.add_meta_graph"
 )
 
-FILE_REMOVALS = _target(_FILES, "delete_file delete_file_v2 delete_recursively delete_recursively_v2")
-FILE_MOVES = _target(_FILES, "rename rename_v2")
-FILE_COPIES = _target(_FILES, "copy copy_v2")
+
+def _file_function(name: str) -> Target:
+    return _target(_FILES, f"{name}_v2 {name}", is_first_enough=True)
+
+
+def _constructors(*classes: str) -> str:
+    return " ".join(f"{name}{suffix}.__init__" for name in classes for suffix in ("V2", ""))
+
+
 FILE_OPEN = _target(_FILES, "FileIO.__init__")
+FILE_COPY = _file_function("copy")
+FILE_RENAME = _file_function("rename")
+FILE_REMOVE = _file_function("delete_file")
+FILE_GLOB = _file_function("get_matching_files")
+FOLDER_REMOVE = _file_function("delete_recursively")
+FOLDER_LIST = _file_function("list_directory")
 HDF5_OPEN = _target("h5py._hl.files", "File.__init__", packages=("h5py",))
-# Functions that write a save or a log, with the argument that says where.
-WRITERS = {
-    SAVER_SAVE: "save_path",
-    _target(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save", since=(1, 9)): "file_prefix",
-    _target(_STATE, "_update_checkpoint_state update_checkpoint_state_internal"): "save_dir",
-    _target(".framework.meta_graph", "export_scoped_meta_graph"): "filename",
-    _target(".saved_model.builder_impl", "SavedModelBuilder.__init__ _SavedModelBuilder.__init__"): "export_dir",
-    _target(".saved_model.save", "save save_and_return_nodes", since=(1, 13)): "export_dir",
-    _estimator("estimator", "Estimator.export_savedmodel Estimator._export_all_saved_models"): "export_dir_base",
-    _target(".summary.writer.event_file_writer", "EventFileWriter.__init__"): "logdir",
-    _target(".ops.summary_ops_v2", "create_file_writer create_file_writer_v2", since=(1, 9)): "logdir",
-    _target(".framework.graph_io", "write_graph"): "logdir",
+OBJECTS_SAVE = _target(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save", since=(1, 9))
+EAGER_SAVER = _target(".training.saver", "Saver._build_eager", since=(1, 5))
+# The other functions that hand a path to C code: which argument it is, and what is done with it.
+PATH_USES = {
+    _file_function("file_exists"): (0, "read"),
+    _file_function("is_directory"): (0, "read"),
+    _file_function("stat"): (0, "read"),
+    _file_function("create_dir"): (0, "fill"),
+    _file_function("recursive_create_dir"): (0, "fill"),
+    _target(_FILES, "atomic_write_string_to_file"): (0, "state"),
+    _target(".training.saver", "Saver.restore"): (2, "read"),
+    _target(_OBJECTS, "TrackableSaver.restore CheckpointableSaver.restore", since=(1, 9)): (1, "read"),
+    _target(".training.py_checkpoint_reader .pywrap_tensorflow_internal", "NewCheckpointReader"): (0, "read"),
+    _target(".ops.gen_io_ops", "restore_v2 read_file"): (0, "read"),
+    _target(".ops.gen_io_ops", "write_file"): (0, "write"),
+    _target(".lib.io.tf_record", "tf_record_iterator"): (0, "read"),
+    _target(".lib.io.tf_record", "TFRecordWriter.__init__"): (1, "write"),
+    _target(".data.ops.readers", _constructors("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset")): (
+        1,
+        "read",
+    ),
+    _target(".training.input", "string_input_producer"): (0, "read"),
+    _target(_DATASETS, "DatasetV2.cache Dataset.cache", is_first_enough=True): (1, "cache"),
+    _target(".summary.writer.event_file_writer", "EventFileWriter.__init__"): (1, "fill"),
+    _target(".ops.summary_ops_v2", "create_file_writer create_file_writer_v2", since=(1, 9)): (0, "fill"),
+    _target(".profiler.profiler_v2", "start", since=(2, 2)): (0, "fill"),
+    _target(".saved_model.fingerprinting_utils", "write_fingerprint", since=(2, 14)): (0, "fill"),
+    _target("h5py._hl.base", "is_hdf5", packages=("h5py",)): (0, "read"),
+    _target("sqlite3.dbapi2", "connect", packages=("sqlite3",)): (0, "change"),
 }
-READERS = {
-    _target(".training.saver", "Saver.restore"): "save_path",
-    _target(_OBJECTS, "TrackableSaver.restore CheckpointableSaver.restore", since=(1, 9)): "save_path",
-    _target(_STATE, "get_checkpoint_state"): "checkpoint_dir",
-    _target(_STATE, "checkpoint_exists"): "checkpoint_prefix",
-    _target(_FILES, "file_exists_v2", since=(1, 13)): "path",
-    _target(".training.checkpoint_utils", "_get_checkpoint_filename"): "ckpt_dir_or_file",
-    _target(".training.py_checkpoint_reader .pywrap_tensorflow_internal", "NewCheckpointReader"): "filepattern",
-    _target(".framework.meta_graph", "read_meta_graph_file"): "filename",
-    _target(".saved_model.loader_impl .saved_model.load", "load SavedModelLoader.__init__"): "export_dir",
-}
+_SAVE_OPS = ("Save", "SaveSlices", "SaveV2", "MergeV2Checkpoints")
+
+
+def writes_a_checkpoint(graph: Any, fetch: str) -> bool:
+    try:
+        element = graph.as_graph_element(fetch)
+    except (KeyError, ValueError):
+        return False
+    return any(op.type in _SAVE_OPS for op in getattr(element, "op", element).control_inputs)
+
+
+def eager_text(value: Any) -> Optional[bytes]:
+    """What an eager tensor of one string holds."""
+    held = value.numpy() if type(value).__name__ == "EagerTensor" else None
+    return held if isinstance(held, bytes) else None
 
 
 def evaluates_without_checkpoint() -> bool:
@@ -156,6 +189,16 @@ def makes_its_op_late(dataset: Any) -> bool:
 
 def is_generated_by_autograph(frame: Any) -> bool:
     return "ag__" in frame.f_code.co_freevars or "ag__" in frame.f_globals
+
+
+@contextlib.contextmanager
+def keeping_all_checkpoints(estimator: Any) -> Iterator[None]:
+    config = estimator._config
+    estimator._config = config.replace(keep_checkpoint_max=0)
+    try:
+        yield
+    finally:
+        estimator._config = config
 
 
 def stop_after_this_step(session: Any) -> None:

@@ -39,12 +39,6 @@ class Heartbeat(NamedTuple):
     is_importing: bool
 
 
-class ChangeSkipped(NamedTuple):
-    action: str
-    path: str
-    site: Optional[Frame]
-
-
 class Flushed(NamedTuple):
     """All that was held back has been sent."""
 

@@ -35,10 +35,11 @@ class Layer(IntEnum):
     """Of several hooks on one function, the lowest is nearest to it."""
 
     PROTECT = 0
-    LIFT = 1
-    SAVE = 2
-    MARK = 3
-    OBSERVE = 4
+    SEAM = 1
+    LIFT = 2
+    SAVE = 3
+    MARK = 4
+    OBSERVE = 5
 
 
 class Hook(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Any, Dict, Iterable, Optional, Set, Tuple
 from . import compat, events, frames, hooks, script
 from .channel import Channel
 from .hooks import Hook, Installed, Release, Target
+from .protect.main import protect
 
 _HEARTBEAT_SECONDS = 0.1
 
@@ -62,6 +63,7 @@ class Watcher:
     def watch(self) -> None:
         # Python's own signal handlers do not run during a blocked Session.run. This one does.
         faulthandler.register(signal.SIGURG, os.open(self.request["stacks"], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
+        protect()
         self.installed = Installed(self.hooks())
         self.channel.obey(self._on_flush)
         hooks.when_imported("tensorflow", self._on_tensorflow)
@@ -106,7 +108,7 @@ class Watcher:
             time.sleep(_HEARTBEAT_SECONDS)
 
     def _report_missing_hooks(self) -> None:
-        fresh = set(self.installed.missing(self._release)) - self._missing
+        fresh = {*protect().missing(self._release), *self.installed.missing(self._release)} - self._missing
         # An import may have begun meanwhile, and be about to bring them.
         if fresh and not _is_importing():
             self._missing |= fresh

@@ -40,3 +40,6 @@ def lines(result: DryRunResult) -> Iterator[str]:
         ]
         yield from table(rows, "lllrr", header=["Call", "Line", "Verdict", "Steps", "Time"])
     yield from finding_lines(finding for finding in result.findings if finding.code != result.verdict)
+    if result.protection:
+        yield ""
+        yield from paragraph(result.protection.summary)

@@ -41,4 +41,6 @@ def lines(result: TraceResult) -> Iterator[str]:
     yield from paragraph(summary(result))
     yield from finding_lines(result.findings)
     yield ""
+    if result.protection:
+        yield from paragraph(result.protection.summary)
     yield conclusion(result)

@@ -23,6 +23,7 @@ installed = hooks.Installed(hooks.Hook(target, hooks.Layer.OBSERVE, pass_on) for
 
 # As a script would: TensorFlow brings most modules, and the others come with their first use.
 getattr(getattr(importlib.import_module("tensorflow"), "estimator", None), "Estimator", None)
+importlib.import_module("sqlite3")
 if importlib.util.find_spec("h5py"):
     importlib.import_module("h5py")
 release = compat.release()

@@ -10,7 +10,7 @@ from graphaudit._analysis.hangs.stalls import BLOCKED, SLOW, SPINNING
 from graphaudit._analysis.pipelines.checks import input_findings
 from graphaudit._analysis.pipelines.labels import draw
 from graphaudit._analysis.scripts.crashes import crash_finding
-from graphaudit._analysis.scripts.protection import protection_findings
+from graphaudit._analysis.scripts.protection import protection_findings, protection_of
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import DryRunResult, EstimatorCall
 from graphaudit._model.observations import Failure, Locate, Method, Script, Stall
@@ -55,9 +55,9 @@ class DryRunRecord:
 
 
 def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: float, locate: Locate) -> DryRunResult:
-    findings = protection_findings(script.protected)
+    findings = protection_findings(script.files)
     if script.failure:
-        crash = _crash(script.failure, script.version, record)
+        crash = _crash(script.failure, script, record)
         findings.append(crash)
         judge = record.unfinished
         verdict = Verdict("crashed", crash.message, crash.fix, next(iter(script.failure.stack), None))
@@ -79,17 +79,18 @@ def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: floa
         checkpoint=call.checkpoint if call else None,
         pipeline=draw(judge.sources, verdict.culprit, locate) if judge else (),
         calls=tuple(map(_listed, record.judged)),
+        protection=protection_of(script.files),
     )
 
 
-def _crash(failure: Failure, version: str | None, record: DryRunRecord) -> Finding:
+def _crash(failure: Failure, script: Script, record: DryRunRecord) -> Finding:
     if not record.calls_of("train"):
-        return crash_finding(failure, version)
+        return crash_finding(failure, script)
     doubt = (
         "If it comes only from training having been cut to one step, "
         "name the estimator and its input with --estimator and --input-fn."
     )
-    return crash_finding(failure, version, doubt)
+    return crash_finding(failure, script, doubt)
 
 
 def _decisive_call(record: DryRunRecord) -> JudgedCall | None:

@@ -26,7 +26,7 @@ from graphaudit._analysis.pipelines.labels import where
 from graphaudit._analysis.pipelines.length import Lengths
 from graphaudit._analysis.pipelines.stages import Stage
 from graphaudit._analysis.scripts.crashes import crash_finding
-from graphaudit._analysis.scripts.protection import protection_findings
+from graphaudit._analysis.scripts.protection import protection_findings, protection_of
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import ConstantSite, LeakSite, Location, Sample, TraceResult
 from graphaudit._model.observations import Locate, Script
@@ -74,7 +74,7 @@ def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> 
     constants = dict(sorted(record.constants.items(), key=lambda item: -item[1].bytes))
     of_memory = memory.memory_findings(record.readings, _caches(record, locate), is_explained=bool(sites or retraces))
     findings = [
-        *protection_findings(script.protected),
+        *protection_findings(script.files),
         *_script_findings(script, record),
         *_growth_findings(sites),
         *(finding for _, finding in retraces),
@@ -101,12 +101,13 @@ def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> 
         input_wait_share=_wait_share(record),
         not_watched=tuple(record.not_watched),
         samples=tuple(_samples(record.readings)),
+        protection=protection_of(script.files),
     )
 
 
 def _script_findings(script: Script, record: TraceRecord) -> Iterator[Finding]:
     if script.failure:
-        yield crash_finding(script.failure, script.version, "The report covers what was seen until then.")
+        yield crash_finding(script.failure, script, "The report covers what was seen until then.")
     elif record.steps < 2:
         yield NO_STEPS.finding(
             "fewer than two steps were seen, so nothing can be said about leaks.", steps=record.steps

@@ -1,33 +1,64 @@
 """What to say of a script that raised or died."""
 
+import errno
+import os
+import re
+
 from graphaudit._model import versions
 from graphaudit._model.codes import Code, Keys
-from graphaudit._model.observations import Failure
+from graphaudit._model.observations import Failure, Files, Script
 from graphaudit._model.result import Finding
 
 CRASHED = Code(
     name="crashed",
     topic="scripts",
     severity="error",
-    manual="The script raised or died.",
-    evidence=[Keys("error location traceback")],
+    manual="The script raised or died. `may_be_protection` says whether the protection of files may be the cause.",
+    evidence=[Keys("error location traceback may_be_protection")],
     fix="Fix this error first.",
 )
 _LONGEST_HEADLINE, _LONGEST_ERROR = 400, 4000
+_ALLOW = "add --allow-write PATH for the folder that it writes to, on a copy if that holds anything to keep."
+_MISSING_FILE = re.compile(r"NotFoundError|No such file|CalledProcessError|[Uu]nable to open|[Cc]an(?:no|')t open")
 
 
-def crash_finding(failure: Failure, version: str | None, remark: str = "") -> Finding:
+def crash_finding(failure: Failure, script: Script, remark: str = "") -> Finding:
     """`remark` follows the fix, unless the cause is known."""
-    fix = f"{CRASHED.fix} {remark}" if remark else CRASHED.fix
-    if versions.is_error_of_version_1_code(failure.error, version):
+    message, fix = failure.headline[:_LONGEST_HEADLINE], f"{CRASHED.fix} {remark}".strip()
+    way_round = script.files and _way_round(failure.error, script.files)
+    if way_round:
+        message += " (graphaudit's protection of your files may have caused this.)"
+        fix = f"If the script runs without graphaudit, it is not at fault. {way_round}"
+    elif versions.is_error_of_version_1_code(failure.error, script.version):
         fix = (
-            f"This looks like TensorFlow 1 code, and it ran in {version}. "
+            f"This looks like TensorFlow 1 code, and it ran in {script.version}. "
             "Put --python before the script, with the interpreter that you train with."
         )
     return CRASHED.finding(
-        failure.headline[:_LONGEST_HEADLINE],
+        message,
         fix=fix,
         error=failure.error[:_LONGEST_ERROR],
         location=next(iter(failure.stack), None),
         traceback=failure.stack[::-1],
+        may_be_protection=bool(way_round),
     )
+
+
+def _way_round(error: str, files: Files) -> str | None:
+    """None unless the error is one that the protection can cause."""
+
+    def tells_of(*codes: int) -> bool:
+        return any(os.strerror(code) in text for code in codes for text in (error, files.refusal))
+
+    if tells_of(errno.ENOSPC, errno.EDQUOT):
+        return f"All that it writes goes to {os.path.dirname(files.scratch)}: set TMPDIR to a folder with more room."
+    if files.protection == "view":
+        is_seam = tells_of(errno.EXDEV, errno.EOVERFLOW, errno.EBUSY, errno.EROFS)
+        return f"The private view cannot copy or move every file: {_ALLOW}" if is_seam else None
+    if files.protection == "landlock" and tells_of(errno.EACCES, errno.EXDEV):
+        return f"Here only Python and TensorFlow may write files: {_ALLOW}"
+    # C code and shell commands see the real files, and not what the script has made of them.
+    is_changed = any(os.path.basename(attempt.path) in error for attempt in files.attempts)
+    if files.scratch in error or (is_changed and _MISSING_FILE.search(error)):
+        return f"Here only Python and TensorFlow see the script's changes to files: {_ALLOW}"
+    return None

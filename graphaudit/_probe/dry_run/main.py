@@ -15,7 +15,7 @@ from ..events import Frame
 from ..hooks import Hook, Layer, Target, around
 from ..inputs.introspection import mentions
 from ..inputs.watcher import Inputs, queue_runners
-from ..protect.redirect import Redirect
+from ..protect.places import is_remote
 from ..watching import Watcher
 
 _SHOWN_METRIC_SIZE = 8
@@ -59,13 +59,13 @@ class _Call:
 class _DryRun(Watcher):
     def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
         super().__init__(channel, request)
-        self._redirect, self._inputs = Redirect(channel, request), Inputs()
+        self._inputs = Inputs()
+        self._first_checkpoints: Dict[str, Optional[str]] = {}  # by model folder
         self._call: Optional[_Call] = None
         self._results: Dict[Any, Any] = {}
         self._calls = self._session_runs = 0
 
     def hooks(self) -> Iterator[Hook]:
-        yield from self._redirect.hooks()
         yield from self._inputs.marking_hooks()
         yield from self._inputs.counting_hooks()
         own: Dict[Target, Callable[..., Any]] = {
@@ -107,13 +107,27 @@ class _DryRun(Watcher):
             # A listener evaluates in the middle of training, or predictions were left unread.
             self._end()
         estimator, checkpoint = arguments.get("self"), arguments.get("checkpoint_path")
+        first = self._first_checkpoint(os.fsdecode(estimator.model_dir))
         if method != "train" and not checkpoint:
-            checkpoint = self._redirect.real_checkpoint(os.fsdecode(estimator.model_dir))
+            checkpoint = first
             arguments.set("checkpoint_path", checkpoint)
         self._inputs.generators = []
         self._call = _Call(method)
         self.channel.send(events.CallStarted(method, site, checkpoint, arguments.get("steps")))
         return self._call
+
+    def _first_checkpoint(self, folder: str) -> Optional[str]:
+        """The latest save from before the capped training, unless the script has removed it since."""
+        tf = compat.v1()
+        try:
+            if folder not in self._first_checkpoints:
+                self._first_checkpoints[folder] = tf.train.latest_checkpoint(folder)
+            prefix = self._first_checkpoints[folder]
+            if not prefix or not tf.train.checkpoint_exists(prefix):
+                return None
+        except tf.errors.OpError:
+            return None
+        return prefix if is_remote(prefix) else os.path.realpath(prefix)
 
     def _end(self, metrics: Any = None) -> None:
         call, self._call = self._call, None
@@ -131,7 +145,7 @@ class _DryRun(Watcher):
             self.channel.send(events.CallRepeated(method))
             return estimator if method == "train" else dict(self._results[key])
         own = self._begin(method, arguments, frames.site())
-        with self._redirect.estimator_in_scratch(estimator):
+        with compat.keeping_all_checkpoints(estimator):
             result = arguments.call()
         self._results[key] = None if method == "train" else dict(result)
         if self._call is own:

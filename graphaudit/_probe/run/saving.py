@@ -11,7 +11,7 @@ from typing import Any, Dict, Iterator, Optional
 from .. import compat, frames, marks
 from ..arguments import Arguments
 from ..hooks import Hook, Layer, around
-from ..protect.paths import is_remote
+from ..protect.places import is_remote
 from .lifting import lifted_keys
 from .spool import Spool
 from .unlifting import restore_constants

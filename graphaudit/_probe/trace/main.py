@@ -4,9 +4,8 @@ from typing import Any, Dict, Iterator
 
 from .. import compat, events, frames
 from ..channel import Channel
-from ..hooks import Hook, Layer, around
+from ..hooks import Hook, Layer
 from ..inputs.watcher import Inputs
-from ..protect.redirect import Redirect
 from ..watching import Watcher
 from .feeding import Feeding
 from .functions import Functions
@@ -30,7 +29,7 @@ class _Trace(Watcher):
     def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
         super().__init__(channel, request)
         self._steps = steps = Steps(channel, request["steps"])
-        self._redirect, self._ops = Redirect(channel, request), OpLog(channel, steps, request["large_constant"])
+        self._ops = OpLog(channel, steps, request["large_constant"])
         self._functions, self._feeding = Functions(channel, steps), Feeding(channel, steps, request["scratch"])
         self._holders = Holders(steps, self._functions)
         self._next_inspection = 2
@@ -38,12 +37,10 @@ class _Trace(Watcher):
 
     def hooks(self) -> Iterator[Hook]:
         yield from Inputs().marking_hooks()
-        for part in (self._redirect, self._ops, self._functions, self._holders, self._feeding):
+        for part in (self._ops, self._functions, self._holders, self._feeding):
             yield from part.hooks()
         yield Hook(compat.SESSION_RUN, Layer.OBSERVE, self._running)
         yield Hook(compat.SESSION_CALLABLE, Layer.OBSERVE, self._calling)
-        yield Hook(compat.ESTIMATOR_TRAIN, Layer.PROTECT, around(self._in_scratch))
-        yield Hook(compat.ESTIMATOR_EVALUATE, Layer.PROTECT, around(self._in_scratch))
 
     def progress(self) -> events.TraceProgress:
         unseen = (what for what, targets in _NEEDS.items() if not all(map(self.installed.has, targets)))
@@ -52,10 +49,6 @@ class _Trace(Watcher):
     def flush(self) -> None:
         self._ops.flush()
         super().flush()
-
-    def _in_scratch(self, original: Any, estimator: Any, *args: Any, **kwargs: Any) -> Any:
-        with self._redirect.estimator_in_scratch(estimator):
-            return original(estimator, *args, **kwargs)
 
     def _running(self, original: Any) -> Any:
         steps = self._steps

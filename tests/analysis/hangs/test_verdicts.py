@@ -7,7 +7,7 @@ import pytest
 
 import graphaudit
 from graphaudit._analysis.hangs.conclude import conclude
-from graphaudit._formats.protobuf.schema import message_class
+from graphaudit._formats.protobuf.schema import message_class, node_def
 from graphaudit._live.decoding import Exited
 from graphaudit._live.dry_run import Follower
 from graphaudit._live.source import locate
@@ -57,7 +57,7 @@ def call(tmp_path):
 
 
 def _queue(graph):
-    graph.node.add(name="queue", op="FIFOQueueV2", attr=marked(STAGE))
+    graph.node.append(node_def(name="queue", op="FIFOQueueV2", attr=marked(STAGE)))
     graph.node.add(name="fill", op="QueueEnqueueManyV2", input=["queue"])
     graph.node.add(name="next", op="QueueDequeueManyV2", input=["queue"])
     return ["next"]
@@ -69,8 +69,10 @@ def _dataset(graph, stages):
         kind, *counts = stage.split()
         for count in counts:
             value = {"value": {"tensor": {"dtype": 9, "int64_val": [int(count)]}}}
-            previous.append(graph.node.add(name=f"n{len(graph.node)}", op="Const", attr=value).name)
-        graph.node.add(name=f"stage{position}", op=f"{kind}Dataset", input=previous, attr=marked(STAGE + position))
+            graph.node.append(node_def(name=f"n{len(graph.node)}", op="Const", attr=value))
+            previous.append(graph.node[-1].name)
+        node = node_def(name=f"stage{position}", op=f"{kind}Dataset", input=previous, attr=marked(STAGE + position))
+        graph.node.append(node)
         previous = [f"stage{position}"]
     if not stages:
         return []

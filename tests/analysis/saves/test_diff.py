@@ -1,7 +1,7 @@
 import pytest
 
 import graphaudit
-from graphaudit._formats.protobuf.schema import message_class
+from graphaudit._formats.protobuf.schema import message_class, node_def
 from tests.support.environments import SAMPLES
 from tests.support.helpers import codes, copy_save, kinds
 
@@ -55,7 +55,7 @@ def test_missing_graphs_leave_the_variables(tmp_path):
 def test_diff_and_audit_agree_when_a_variable_changes_its_dtype(tmp_path, dtype, relation):
     for step, kind in ((1, 1), (9, dtype)):
         meta = message_class("MetaGraphDef")()
-        meta.graph_def.node.add(name="weights", op="VariableV2", attr={"dtype": {"type": kind}})
+        meta.graph_def.node.append(node_def(name="weights", op="VariableV2", attr={"dtype": {"type": kind}}))
         for number in range(step):
             meta.graph_def.node.add(name=f"Assign_{number}", op="Assign", input=["weights", "weights"])
         (tmp_path / f"model-{step}.meta").write_bytes(meta.SerializeToString())

@@ -1,0 +1,46 @@
+"""Hooks on built-in functions, which many modules hold under names of their own."""
+
+import io
+import os
+import sys
+from typing import Any, Callable, Dict, List, Optional
+
+_ORIGINS = ("posix", "_io")
+
+
+def as_text(path: Any) -> Optional[str]:
+    """None for a descriptor, a tensor or a file object."""
+    try:
+        return os.fsdecode(path)
+    except TypeError:
+        return None
+
+
+class _Builtin:
+    """Like the function that it replaces, it does not become a method when a class stores it."""
+
+    autograph_info__ = None  # tells AutoGraph not to convert it
+
+    def __init__(self, around: Callable[..., Any], original: Any) -> None:
+        self._around, self.__wrapped__, self.__name__ = around, original, original.__name__
+        self.__module__ = "io" if original is getattr(io.open, "__wrapped__", io.open) else "os"  # for pickle
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._around(self.__wrapped__, *args, **kwargs)
+
+    def __reduce__(self) -> Any:
+        return self.__wrapped__.__name__
+
+
+def replace_builtins(arounds: Dict[Any, Callable[..., Any]]) -> None:
+    """Each function is then called as `around(function, ...)`."""
+    hooks = {id(original): _Builtin(around, original) for original, around in arounds.items()}
+    owners: List[Any] = [module for name, module in list(sys.modules.items()) if name not in _ORIGINS]
+    # Before Python 3.11, pathlib keeps them in a class.
+    owners.append(getattr(sys.modules.get("pathlib"), "_NormalAccessor", None))
+    for owner in owners:
+        for name, value in list(getattr(owner, "__dict__", {}).items()):
+            if id(value) in hooks:
+                setattr(owner, name, hooks[id(value)])
+    for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks, os.supports_effective_ids):
+        supported.update([hooks[id(original)] for original in supported if id(original) in hooks])

@@ -1,0 +1,208 @@
+"""Leads Python's own file functions through an overlay."""
+
+import builtins
+import contextlib
+import errno
+import functools
+import os
+from typing import Any, Callable, Dict, Iterator, List, Optional
+
+from .builtin_hooks import as_text, replace_builtins
+from .overlay import LocalOverlay, Unhooked, fail, thread
+
+_WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_OPENER_POSITION = 6  # among the arguments of open() that follow the file
+
+
+class _Entry:
+    """As os.DirEntry, which cannot be made."""
+
+    def __init__(self, folder: Any, name: Any) -> None:
+        self.name, self.path = name, os.path.join(folder, name)
+
+    def __fspath__(self) -> Any:
+        return self.path
+
+    def stat(self, *, follow_symlinks: bool = True) -> os.stat_result:
+        return os.stat(self.path, follow_symlinks=follow_symlinks)
+
+    def inode(self) -> int:
+        return os.lstat(self.path).st_ino
+
+    def is_symlink(self) -> bool:
+        return os.path.islink(self.path)
+
+    def is_junction(self) -> bool:
+        return False
+
+    def is_dir(self, *, follow_symlinks: bool = True) -> bool:
+        return os.path.isdir(self.path) and (follow_symlinks or not self.is_symlink())
+
+    def is_file(self, *, follow_symlinks: bool = True) -> bool:
+        return os.path.isfile(self.path) and (follow_symlinks or not self.is_symlink())
+
+
+class _Entries(contextlib.closing):  # type: ignore[type-arg]
+    def __init__(self, entries: List[_Entry]) -> None:
+        super().__init__(self)
+        self._entries = iter(entries)
+
+    def __iter__(self) -> Iterator[_Entry]:
+        return self
+
+    def __next__(self) -> _Entry:
+        return next(self._entries)
+
+    def close(self) -> None:
+        self._entries = iter(())
+
+
+class PythonFiles:
+    def __init__(self, overlay: LocalOverlay) -> None:
+        self._overlay = overlay
+
+    def install(self) -> None:
+        on_one_path: Dict[str, Callable[..., Any]] = {
+            "open": self._open,
+            "listdir": self._listdir,
+            "scandir": self._scandir,
+            "mkdir": self._create,
+            "mkfifo": self._create,
+            "remove": self._unlink,
+            "unlink": self._unlink,
+            "rmdir": self._rmdir,
+            **dict.fromkeys(("stat", "lstat", "access", "readlink", "chdir", "listxattr", "getxattr"), self._read),
+            **dict.fromkeys(("truncate", "chmod", "chown", "utime", "setxattr"), self._change),
+        }
+        hooks: Dict[Any, Callable[..., Any]] = {
+            getattr(os, name): functools.partial(self._on_one_path, name, function)
+            for name, function in on_one_path.items()
+            if hasattr(os, name)
+        }
+        hooks.update({os.rename: self._rename, os.replace: self._rename, os.link: self._link})
+        hooks.update({os.symlink: self._symlink, os.getcwd: self._getcwd, builtins.open: self._open_file})
+        replace_builtins(hooks)
+
+    def _locate(self, path: Any, folder: Optional[int], follow: bool) -> Optional[str]:
+        text = as_text(path)
+        if text and folder is not None:
+            text = os.path.join(self._overlay.shown(os.readlink(f"/proc/self/fd/{folder}")), text)
+        return self._overlay.locate(text, follow) if text else None
+
+    def _on_one_path(self, name: str, function: Any, original: Any, *args: Any, **kwargs: Any) -> Any:
+        if thread.is_unhooked:
+            return original(*args, **kwargs)
+        with Unhooked():
+            only_reads = function in (self._read, self._listdir, self._scandir)
+            if only_reads and not self._overlay.has_changes():
+                return original(*args, **kwargs)
+            rest = dict(kwargs)
+            given = args[0] if args else rest.pop("path", ".")
+            follow = name not in ("lstat", "readlink", "mkdir", "mkfifo", "remove", "unlink", "rmdir")
+            path = self._locate(given, rest.pop("dir_fd", None), follow and rest.get("follow_symlinks", True))
+            if path is None:
+                return original(*args, **kwargs)
+
+            def call(actual: str) -> Any:
+                return original(os.fsencode(actual) if isinstance(given, bytes) else actual, *args[1:], **rest)
+
+            try:
+                return function(path, call, os.fspath(given), *args[1:], **rest)
+            except OSError as error:
+                error.filename = os.fspath(given)
+                raise
+
+    def _read(self, path: str, call: Any, *_: Any, **__: Any) -> Any:
+        return call(self._overlay.reading(path))
+
+    def _change(self, path: str, call: Any, *_: Any, **__: Any) -> Any:
+        if not self._overlay.exists(path):
+            raise fail(errno.ENOENT, path)
+        return call(self._overlay.writing(path, keeps_content=True))
+
+    def _create(self, path: str, call: Any, *_: Any, **__: Any) -> Any:
+        if self._overlay.exists(path):
+            raise fail(errno.EEXIST, path)
+        return call(self._overlay.writing(path))
+
+    def _open(self, path: str, call: Any, _: Any, flags: int, *__: Any, **___: Any) -> Any:
+        overlay = self._overlay
+        if not flags & _WRITES or overlay.is_special(path):
+            return self._read(path, call)
+        if flags & os.O_EXCL and flags & os.O_CREAT:
+            return self._create(path, call)
+        if overlay.reading(path) == path and os.path.exists(path) and not os.access(path, os.W_OK):
+            raise fail(errno.EACCES, path)
+        if not flags & os.O_CREAT:
+            return self._change(path, call)
+        return call(overlay.writing(path, keeps_content=not flags & os.O_TRUNC))
+
+    def _open_file(self, original: Any, file: Any, *args: Any, **kwargs: Any) -> Any:
+        """Through os.open, so that the file keeps the name that the script gave."""
+        if not thread.is_unhooked and len(args) <= _OPENER_POSITION and not kwargs.get("opener"):
+            kwargs["opener"] = lambda path, flags: os.open(path, flags, 0o666)
+        return original(file, *args, **kwargs)
+
+    def _listdir(self, path: str, call: Any, given: Any) -> Any:
+        if not self._overlay.is_folder(path):
+            return self._read(path, call)
+        names = self._overlay.names_in(path)
+        return list(map(os.fsencode, names)) if isinstance(given, bytes) else names
+
+    def _scandir(self, path: str, call: Any, given: Any) -> Any:
+        if not self._overlay.is_folder(path):
+            return self._read(path, call)
+        return _Entries([_Entry(given, name) for name in self._listdir(path, call, given)])
+
+    def _unlink(self, path: str, *_: Any) -> None:
+        if self._overlay.is_folder(path):
+            raise fail(errno.EISDIR, path)
+        self._overlay.remove(path)
+
+    def _rmdir(self, path: str, *_: Any) -> None:
+        if self._overlay.exists(path) and not self._overlay.is_folder(path):
+            raise fail(errno.ENOTDIR, path)
+        if self._overlay.names_in(path):
+            raise fail(errno.ENOTEMPTY, path)
+        self._overlay.remove(path)
+
+    def _rename(self, original: Any, src: Any, dst: Any, **folders: Any) -> None:
+        if thread.is_unhooked:
+            original(src, dst, **folders)
+            return
+        with Unhooked():
+            source = self._locate(src, folders.get("src_dir_fd"), follow=False)
+            target = self._locate(dst, folders.get("dst_dir_fd"), follow=False)
+            if source is not None and not self._overlay.exists(source):
+                raise fail(errno.ENOENT, src)
+            if source is None and target is None:
+                original(src, dst, **folders)
+            elif source != target:
+                actual = dst if target is None else self._overlay.replacing(target)
+                if source is None:
+                    original(src, actual)
+                else:
+                    self._overlay.moving(source, lambda taken: original(taken, actual))
+
+    def _new_entry(self, given: Any, folder: Optional[int]) -> Any:
+        path = self._locate(given, folder, follow=False)
+        if path is not None and self._overlay.exists(path):
+            raise fail(errno.EEXIST, given)
+        return given if path is None else self._overlay.writing(path)
+
+    def _link(self, original: Any, src: Any, dst: Any, **kwargs: Any) -> None:
+        if not thread.is_unhooked:
+            with Unhooked():
+                source = self._locate(src, kwargs.get("src_dir_fd"), follow=True)
+                src = src if source is None else self._overlay.take(source)
+                dst = self._new_entry(dst, kwargs.get("dst_dir_fd"))
+        original(src, dst, **kwargs)
+
+    def _symlink(self, original: Any, src: Any, dst: Any, *args: Any, **kwargs: Any) -> None:
+        if not thread.is_unhooked:
+            with Unhooked():
+                dst = self._new_entry(dst, kwargs.get("dir_fd"))
+        original(src, dst, *args, **kwargs)
+
+    def _getcwd(self, original: Any) -> str:
+        return self._overlay.shown(original())

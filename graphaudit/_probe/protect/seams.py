@@ -1,0 +1,101 @@
+"""Hides the seams of the protection: a move across one fails as if between disks, and a folder on one cannot go."""
+
+import contextlib
+import errno
+import os
+import shutil
+from typing import Any, Iterator, Sequence, Set
+
+from .. import compat
+from ..arguments import Arguments
+from ..hooks import Hook, Layer, around
+from .builtin_hooks import as_text, replace_builtins
+from .overlay import fail
+from .places import is_remote
+
+
+class Seams:
+    def __init__(self, allowed: Sequence[str]) -> None:
+        self._allowed = allowed
+        self._emptied: Set[str] = set()  # folders that the script believes to be gone
+
+    def install(self) -> None:
+        moves = {os.rename: self._rename, os.replace: self._rename, os.link: self._link}
+        replace_builtins({**moves, os.rmdir: self._rmdir, os.mkdir: self._mkdir})
+
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.FILE_RENAME, Layer.SEAM, around(self._rename_through_tensorflow))
+        yield Hook(compat.FOLDER_REMOVE, Layer.SEAM, around(self._remove_through_tensorflow))
+
+    def _rename(self, original: Any, src: Any, dst: Any, **folders: Any) -> None:
+        try:
+            original(src, dst, **folders)
+        except OSError as error:
+            is_seam = error.errno in (errno.EXDEV, errno.EBUSY) or os.path.realpath(src) in self._allowed
+            if not is_seam or folders:
+                raise
+            _move(os.fsdecode(src), os.fsdecode(dst))
+
+    @staticmethod
+    def _link(original: Any, src: Any, dst: Any, **kwargs: Any) -> None:
+        try:
+            original(src, dst, **kwargs)
+        except OSError as error:
+            if error.errno != errno.EXDEV or kwargs:
+                raise
+            shutil.copy2(src, dst)
+
+    def _rmdir(self, original: Any, path: Any, **kwargs: Any) -> None:
+        try:
+            original(path, **kwargs)
+        except OSError as error:
+            is_seam = error.errno == errno.EBUSY or os.path.realpath(path) in self._allowed
+            if not is_seam or kwargs.get("dir_fd") is not None or os.listdir(path):
+                raise
+            self._emptied.add(os.path.realpath(path))
+
+    def _mkdir(self, original: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+        if self._emptied and os.path.realpath(path) in self._emptied:
+            self._emptied.remove(os.path.realpath(path))
+        else:
+            original(path, *args, **kwargs)
+
+    @staticmethod
+    def _rename_through_tensorflow(original: Any, *args: Any, **kwargs: Any) -> None:
+        arguments = Arguments(original, args, kwargs)
+        try:
+            arguments.call()
+        except compat.v1().errors.OpError:
+            source, target = os.fsdecode(arguments.at(0)), os.fsdecode(arguments.at(1))
+            is_refused = os.path.exists(target) and not arguments.get("overwrite")
+            if is_refused or is_remote(target) or not os.path.lexists(source):
+                raise
+            os.replace(source, target)
+
+    @staticmethod
+    def _remove_through_tensorflow(original: Any, *args: Any, **kwargs: Any) -> None:
+        arguments = Arguments(original, args, kwargs)
+        try:
+            arguments.call()
+        except compat.v1().errors.OpError:
+            if not os.path.isdir(as_text(arguments.at(0)) or ""):
+                raise
+            os.rmdir(arguments.at(0))
+
+
+def _move(source: str, target: str) -> None:
+    if os.path.isdir(source) and not os.path.islink(source):
+        if os.path.isdir(target):
+            os.rmdir(target)
+        os.mkdir(target)
+        for name in os.listdir(source):
+            os.rename(os.path.join(source, name), os.path.join(target, name))
+        os.rmdir(source)
+        return
+    if os.path.isdir(target) and not os.path.islink(target):
+        raise fail(errno.EISDIR, target)
+    if os.path.islink(source) or os.path.islink(target):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(target)
+    shutil.copy2(source, target, follow_symlinks=False)
+    os.unlink(source)

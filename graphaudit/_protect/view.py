@@ -1,0 +1,189 @@
+"""Moves this process into a private copy-on-write view of all files, made of overlay mounts."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from graphaudit._probe.protect.places import SYSTEM_FOLDERS, is_below
+from graphaudit._protect import linux
+
+# A file that cannot have an overlay is copied into the view up to this size, and read-only past it.
+_LARGEST_COPY = 1 << 20
+_LOCKED_FLAGS = os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC
+
+
+def enter(scratch: str, passed: Sequence[str], mentioned: Sequence[str]) -> dict[str, str]:
+    """Returns the folder that each layer of changes covers. `passed` are written to for real.
+
+    `mentioned` are paths that the script is likely to use. After an OSError, the process is of no further use.
+    """
+    working = os.getcwd()
+    writable = [folder for folder in (working, os.path.dirname(scratch)) if os.access(folder, os.W_OK)]
+    pipes = [path for path in mentioned if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode)]
+    _unshare(working)
+    builder = _Builder(scratch, [*SYSTEM_FOLDERS, *passed, *pipes, *_sockets()], [working, *writable, *mentioned])
+    builder.cover("/")
+    builder.pass_through()
+    os.chdir(builder.root)
+    linux.mount(".", "/", linux.MOVE)
+    os.chroot(".")
+    os.chdir(working)
+    for folder in writable:
+        trial = os.path.join(folder, os.path.basename(scratch) + ".trial")
+        os.mkdir(trial)
+        os.rmdir(trial)
+    return builder.layers
+
+
+def _unshare(working: str) -> None:
+    user, group = os.geteuid(), os.getegid()
+    try:
+        linux.call("unshare", linux.NEW_MOUNT_NAMESPACE)
+    except PermissionError:
+        # In a user namespace, no file of another owner or group can be copied on write.
+        status = os.stat(working)
+        is_shared = (status.st_uid, status.st_gid) != (user, group) and not status.st_mode & stat.S_ISVTX
+        if is_shared and os.access(working, os.W_OK):
+            raise
+        linux.call("unshare", linux.NEW_USER_NAMESPACE | linux.NEW_MOUNT_NAMESPACE)
+        for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+            with open(f"/proc/self/{name}", "w") as file:
+                file.write(text)
+    linux.mount("", "/", linux.RECURSIVE | linux.SLAVE)
+
+
+def _mount_points() -> list[str]:
+    with open("/proc/self/mountinfo", "rb") as file:
+        escaped = [line.split()[4] for line in file]
+    return sorted({os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), one)) for one in escaped})
+
+
+def _sockets() -> set[str]:
+    """A socket cannot be reached through an overlay."""
+    with suppress(OSError), open("/proc/net/unix", "rb") as file:
+        return {os.fsdecode(b"/" + line.rstrip(b"\n").partition(b" /")[2]) for line in file if b" /" in line}
+    return set()
+
+
+def _overlay_options(folder: str) -> str:
+    """Only the real root may mark a folder as renamed."""
+    try:
+        os.setxattr(folder, "trusted.graphaudit", b"")
+    except OSError:
+        os.setxattr(folder, "user.graphaudit", b"")
+        return "userxattr"
+    return "redirect_dir=on,metacopy=off"
+
+
+class _Builder:
+    def __init__(self, scratch: str, passed: Sequence[str], mentioned: Sequence[str]) -> None:
+        self._home = os.path.join(scratch, "view")
+        self.root = os.path.join(self._home, "root")
+        os.makedirs(self.root)
+        self._options = _overlay_options(self._home)
+        self._passed = [os.path.realpath(path) for path in passed]
+        self._mentioned = [os.path.realpath(path) for path in mentioned]
+        self._mounts = _mount_points()
+        self._count = 0
+        self.layers: dict[str, str] = {}
+
+    def cover(self, path: str) -> None:
+        """Puts `path`, and every mount below it, into the view."""
+        if is_below(path, self._passed) and path != "/":
+            return None
+        try:
+            status, flags = os.stat(path), os.statvfs(path).f_flag
+        except OSError:
+            # The script cannot reach it either.
+            return None
+        below = self._mounts_below(path)
+        if stat.S_ISDIR(status.st_mode) and not flags & os.ST_RDONLY:
+            with suppress(OSError):
+                self._overlay(path, path)
+                return self._cover_all(below)
+            # The kernel refuses an overlay that would hide mounts, and an old one an overlay of its own layers.
+            if below or is_below(self._home, [path]):
+                return self._cover_entries(path)
+        linux.mount(path, self.root + path, linux.BIND | linux.RECURSIVE)
+        linux.mount("", self.root + path, linux.REMOUNT | linux.BIND | linux.READ_ONLY | flags & _LOCKED_FLAGS)
+        return self._cover_all(below)
+
+    def _cover_all(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            self.cover(path)
+
+    def _mounts_below(self, path: str) -> list[str]:
+        outermost: list[str] = []
+        for point in self._mounts:
+            if point != path and is_below(point, [path]) and not is_below(point, outermost):
+                outermost.append(point)
+        return outermost
+
+    def _new_folder(self) -> str:
+        self._count += 1
+        folder = os.path.join(self._home, str(self._count))
+        os.mkdir(folder)
+        return folder
+
+    def _overlay(self, lower: str, path: str) -> None:
+        upper, work = self._new_folder(), self._new_folder()
+        for folder in (path, *self._foreign_folders(path)):
+            copy = os.path.normpath(os.path.join(upper, os.path.relpath(folder, path)))
+            os.makedirs(copy, exist_ok=True)
+            os.chmod(copy, os.stat(folder).st_mode | stat.S_IRWXU)
+        # By descriptor, since a name may hold the commas and colons that separate the options.
+        descriptors = [os.open(folder, os.O_PATH) for folder in (lower, upper, work)]
+        layers = "lowerdir=/proc/self/fd/{},upperdir=/proc/self/fd/{},workdir=/proc/self/fd/{}".format(*descriptors)
+        try:
+            # Without "volatile", leaving the view waits until the whole disk is synced.
+            linux.mount("overlay", self.root + path, 0, "overlay", f"{layers},index=off,volatile,{self._options}")
+        finally:
+            for descriptor in descriptors:
+                os.close(descriptor)
+        self.layers[upper] = path
+
+    def _foreign_folders(self, top: str) -> Iterator[str]:
+        """Those on the way to a mentioned path, which the kernel could not copy in a user namespace."""
+        for path in self._mentioned:
+            folder = path
+            while folder != top and is_below(folder, [top]):
+                with suppress(OSError):
+                    status = os.lstat(folder)
+                    is_own = (status.st_uid, status.st_gid) == (os.geteuid(), os.getegid())
+                    if stat.S_ISDIR(status.st_mode) and not is_own and self._options == "userxattr":
+                        yield folder
+                folder = os.path.dirname(folder)
+
+    def _cover_entries(self, path: str) -> None:
+        """The overlay goes over a likeness of the folder, and each entry is then covered by itself."""
+        likeness, uncovered = self._new_folder(), []
+        for name in self._names_in(path):
+            real, copy = os.path.join(path, name), os.path.join(likeness, name)
+            with suppress(OSError):
+                status = os.lstat(real)
+                is_small_file = stat.S_ISREG(status.st_mode) and status.st_size <= _LARGEST_COPY
+                if stat.S_ISLNK(status.st_mode) or (is_small_file and os.access(real, os.R_OK)):
+                    shutil.copy2(real, copy, follow_symlinks=False)
+                    continue
+                if stat.S_ISDIR(status.st_mode):
+                    os.mkdir(copy)
+                else:
+                    os.mknod(copy)
+                uncovered.append(real)
+        self._overlay(likeness, path)
+        self._cover_all(uncovered)
+
+    def _names_in(self, path: str) -> set[str]:
+        """A folder that cannot be listed may still be passed through."""
+        if os.access(path, os.R_OK):
+            return set(os.listdir(path))
+        known = (one for one in (*self._mounts, *self._mentioned) if one != path and is_below(one, [path]))
+        return {os.path.relpath(one, path).partition("/")[0] for one in known}
+
+    def pass_through(self) -> None:
+        for path in sorted(set(self._passed)):
+            if os.path.exists(path) and os.path.exists(self.root + path):
+                linux.mount(path, self.root + path, linux.BIND | linux.RECURSIVE)

@@ -40,9 +40,8 @@ def cost(bench: Bench) -> None:
     labels = {"step": "step that densifies the constant", "operand_step": "step that only reads it"}
     for name, label in labels.items():
         bench.check(f"{label}, ratio", min(one[name] for one in lifted_runs) / min(one[name] for one in plain_runs))
-    bench.check(
-        "seconds added to each save", min(one["save"] for one in lifted_runs) - min(one["save"] for one in plain_runs)
-    )
+    added = min(one["save"] for one in lifted_runs) - min(one["save"] for one in plain_runs)
+    bench.check("milliseconds added to each save", 1000 * added, at_most=50)
 
 
 def run(bench: Bench) -> None:

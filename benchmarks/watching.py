@@ -1,13 +1,36 @@
 """What `dry-run` and `trace` cost, and whether their advice about input holds."""
 
+import subprocess
 import time
+import timeit
 
 from benchmarks.measure import HERE, Bench, graphaudit
+from graphaudit._api.target import script_target
+from graphaudit._live.running import watching
+from graphaudit._live.trace import Recorder
+from graphaudit._model.units import LARGE_CONSTANT
 
 SCRIPTS = HERE / "scripts"
 
 
+def protection(bench: Bench) -> None:
+    """All that `trace` does around a script, with the probe's own start, counts against the protection."""
+    bench.heading("start and end of an empty script")
+    script = bench.scratch / "empty.py"
+    script.touch()
+    request = {"target": script_target(script, [], None), "steps": None, "large_constant": LARGE_CONSTANT}
+
+    def watched() -> None:
+        with watching(bench.python, "trace", request, 60, []) as watch:
+            Recorder().record(watch, None)
+
+    plain = min(timeit.repeat(lambda: subprocess.run([bench.python, script], check=True), number=1, repeat=10))
+    bench.check("seconds added", min(timeit.repeat(watched, number=1, repeat=10)) - plain, at_most=0.2)
+
+
 def run(bench: Bench) -> None:
+    protection(bench)
+
     bench.heading("dry-run of an endless input")
     first_step = bench.figures(graphaudit("dry-run", "--python", bench.python, SCRIPTS / "endless.py"))["first_step"]
     bench.check("seconds from the first step to the exit", time.time() - first_step, at_most=2)

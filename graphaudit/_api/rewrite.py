@@ -10,7 +10,7 @@ from graphaudit._rewrite.destination import check_destination, drafting
 from graphaudit._rewrite.findings import rewrite_findings
 from graphaudit._rewrite.job import Job
 from graphaudit._rewrite.plan import Options
-from graphaudit._rewrite.sources import select
+from graphaudit._rewrite.sources import Stamps, select
 from graphaudit._rewrite.writer import FROZEN_NAME, Writer
 
 
@@ -49,11 +49,20 @@ def rewrite(
     else:
         with drafting(destination) as draft:
             job = Job(options, Writer(draft.path))
-            job.run(selection)
+            stamps = Stamps(selection)
+            # A source that has changed is the cause of whatever else went wrong.
+            try:
+                job.run(selection)
+            finally:
+                stamps.check()
             if verify:
                 from graphaudit._rewrite import verify as verifier
 
-                verification, detail, _ = verifier.verify(draft.path, job.done, interpreter, timeout)
+                try:
+                    verification, detail, _ = verifier.verify(draft.path, job.done, interpreter, timeout)
+                finally:
+                    if verification != "identical":
+                        stamps.check()
             if verification != "different":
                 draft.publish()
                 written = True

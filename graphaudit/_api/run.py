@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -10,12 +9,10 @@ from graphaudit._api.options import parse_size
 from graphaudit._api.target import script_target
 from graphaudit._live.child import become_probe
 from graphaudit._live.interpreter import find_interpreter, tensorflow_version
+from graphaudit._live.own_python import command_for
 from graphaudit._model import versions
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._rewrite.plan import fewest_elements
-
-_PACKAGE_PARENT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_ATTACH = f"import sys; sys.path.append({_PACKAGE_PARENT!r}); from graphaudit._rewrite.attach import main; main()"
 
 
 def run(
@@ -32,7 +29,7 @@ def run(
             "Pass one of those with --python, or train as usual and use `graphaudit rewrite` on the saves."
         )
     rules = {"fewest_elements": fewest_elements(version)}
-    become_probe(interpreter, "run", {**request, **rules, "core": [sys.executable, "-c", _ATTACH]})
+    become_probe(interpreter, "run", {**request, **rules, "core": command_for("graphaudit._rewrite.helper")})
 
 
 def _refuse_cluster() -> None:

@@ -9,6 +9,7 @@ from graphaudit._formats.files import storage
 from graphaudit._formats.files.storage import Entry, Source
 from graphaudit._model.checkpoint import ModelFolder, Save, SaveKind
 from graphaudit._model.errors import FileError, MissingFileError
+from graphaudit._probe.leases import PARTIAL_PREFIX
 
 SAVED_MODEL_FILES = ("saved_model.pb", "saved_model.pbtxt", "saved_model.cpb")
 _PART = re.compile(
@@ -21,7 +22,6 @@ _MODEL_FILE_NAME = re.compile(
     rf"{STATE_FILE}|.*\.(pb|pbtxt|graphdef|ckpt|ckpt-\d+|h5|hdf5|keras)|.*\.tfevents\..*|{_PART.pattern}", re.DOTALL
 )
 SAVED_MODEL_PARTS = ("variables", "assets", "assets.extra", "debug")
-PARTIAL_PREFIX = ".graphaudit-partial-"
 _SKIPPED_FOLDER = re.compile(
     PARTIAL_PREFIX + r"\w+|\.git|\.hg|__pycache__|site-packages|node_modules|.*_temp(_[0-9a-f]{32})?"
 )

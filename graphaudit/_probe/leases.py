@@ -1,31 +1,65 @@
 """Temporary folders that a later run can tell from those of a run that was killed. The core uses this too."""
 
 import contextlib
-import fcntl
-import glob
 import os
-import tempfile
-from typing import Iterator, Tuple
+import re
+import shutil
+import time
+import uuid
+from typing import Callable, Iterator, Optional
+
+PARTIAL_PREFIX = ".graphaudit-partial-"
+# An empty folder that is younger may be just about to get its lock.
+_GRACE_SECONDS = 2
 
 
-def new_folder(parent: str, prefix: str) -> Tuple[str, int]:
-    """It is in use for as long as the descriptor is open."""
-    folder = tempfile.mkdtemp(prefix=prefix, dir=parent)
-    lease = os.open(folder, os.O_RDONLY)
-    # Where a file system has no locks, nothing counts as abandoned either.
-    with contextlib.suppress(OSError):
-        fcntl.flock(lease, fcntl.LOCK_SH)
-    return folder, lease
+def _remove(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
 
 
-def abandoned(parent: str, prefix: str) -> Iterator[str]:
-    for folder in glob.glob(glob.escape(os.path.join(parent, prefix)) + "*"):
+@contextlib.contextmanager
+def leased_folder(
+    parent: str, prefix: str = PARTIAL_PREFIX, mode: int = 0o700, remove: Callable[[str], None] = _remove
+) -> Iterator[str]:
+    """Also removes the folders of this kind whose process has gone."""
+    _remove_abandoned(parent, prefix, remove)
+    folder = os.path.join(parent, prefix + uuid.uuid4().hex)
+    os.mkdir(folder, mode)
+    lock = _lock(folder)
+    try:
+        yield folder
+    finally:
+        remove(folder)
+        if lock is not None:
+            os.close(lock)
+
+
+def _lock(folder: str) -> Optional[int]:
+    """A descriptor that holds the folder's lock, which the system frees however the process ends."""
+    with contextlib.suppress(ImportError, OSError):
+        import fcntl
+
+        descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            os.close(descriptor)
+            raise
+        return descriptor
+    return None
+
+
+def _remove_abandoned(parent: str, prefix: str, remove: Callable[[str], None]) -> None:
+    # 0.1.0's run gave them eight characters.
+    is_ours = re.compile(re.escape(prefix) + r"([0-9a-f]{32}|\w{8})").fullmatch
+    for name in filter(is_ours, os.listdir(parent) if os.access(parent, os.R_OK) else ()):
+        folder = os.path.join(parent, name)
         with contextlib.suppress(OSError):
-            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                # An empty one may be just about to get its lock.
-                if os.fstat(descriptor).st_uid == os.geteuid() and os.listdir(descriptor):
-                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    yield folder
-            finally:
-                os.close(descriptor)
+            status = os.lstat(folder)
+            is_new = not os.listdir(folder) and time.time() - status.st_mtime < _GRACE_SECONDS
+            lock = None if is_new else _lock(folder)
+            if lock is not None:
+                # Another user's may say anything about what to remove.
+                if status.st_uid == os.geteuid():
+                    remove(folder)
+                os.close(lock)

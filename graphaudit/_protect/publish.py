@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from graphaudit._formats.discovery import PARTIAL_PREFIX
 from graphaudit._formats.model_files import is_model_output
+from graphaudit._probe.leases import PARTIAL_PREFIX
 from graphaudit._probe.protect.places import is_below
 from graphaudit._protect.changes import Changes, signature
 

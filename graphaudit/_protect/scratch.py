@@ -4,10 +4,10 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from graphaudit._model.errors import FileError
-from graphaudit._probe import leases
+from graphaudit._probe.leases import leased_folder
 from graphaudit._probe.protect import journal, places
 
 _PREFIX = "graphaudit-watch-"
@@ -16,19 +16,14 @@ _PREFIX = "graphaudit-watch-"
 @contextmanager
 def scratch_folder() -> Iterator[str]:
     parent = os.path.realpath(tempfile.gettempdir())
-    for folder in leases.abandoned(parent, _PREFIX):
-        remove(folder)
-    try:
-        scratch, lease = leases.new_folder(parent, _PREFIX)
-    except OSError as error:
-        raise FileError(parent, error.strerror or "unusable", "Set TMPDIR to a folder with room.") from error
-    try:
-        for folder in (places.local_changes(scratch), places.remote_changes(scratch), places.temporary(scratch)):
-            os.makedirs(folder)
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(leased_folder(parent, _PREFIX, remove=remove))
+            for folder in (places.local_changes(scratch), places.remote_changes(scratch), places.temporary(scratch)):
+                os.makedirs(folder)
+        except OSError as error:
+            raise FileError(parent, error.strerror or "unusable", "Set TMPDIR to a folder with room.") from error
         yield scratch
-    finally:
-        remove(scratch)
-        os.close(lease)
 
 
 def remove_placeholders(scratch: str) -> None:

@@ -1,10 +1,9 @@
-"""Finishes one save of a script under `run`. The probe starts this, with an order as JSON on stdin."""
+"""Finishes the saves of a script under `run`: stores the lifted values in each, under a plain run's file names."""
 
 import json
 import os
-import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphaudit._formats.checkpoint.read import shard_path
 from graphaudit._formats.checkpoint.write import Index, write_shard
@@ -12,16 +11,27 @@ from graphaudit._formats.graph.editable import all_nodes
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.describe import RAW_CONTENT, WHOLE_TENSOR, describe, note
 from graphaudit._formats.tensors.values import Value
-from graphaudit._model.errors import FileError, GraphAuditError
+from graphaudit._model.errors import FileError
+from graphaudit._model.units import GRAPH_LIMIT
 from graphaudit._probe import marks
 from graphaudit._rewrite.convert import Converted, convert
 from graphaudit._rewrite.plan import Options
 
 
-def _read(order: dict[str, Any]) -> Any:
+class _Shard(NamedTuple):
+    path: str
+    identity: tuple[int, int, int]
+    entries: dict[str, Any]
+
+
+def _identity(path: str) -> tuple[int, int, int]:
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _read(graph: bytes) -> Any:
     """The graph that the script would have built, with its large values in the probe's spool."""
-    with open(order["graph"], "rb") as file:
-        meta = parse("MetaGraphDef", file.read())
+    meta = parse("MetaGraphDef", graph)
     for node in all_nodes(meta.graph_def):
         if marks.SPOOLED in node.attr:
             key, offset, length = json.loads(node.attr[marks.SPOOLED].s)
@@ -32,83 +42,76 @@ def _read(order: dict[str, Any]) -> Any:
     return meta
 
 
-def _convert(order: dict[str, Any]) -> Converted:
-    def attempt(*, to_placeholder: bool) -> Converted:
-        return convert(
-            _read(order), order["spool"], Options(to_placeholder, order["min_size"], include_functions=True), set(), {}
-        )
+class Attacher:
+    def __init__(self, spool: str, min_size: int) -> None:
+        self._spool, self._min_size = spool, min_size
+        self._last_shard: _Shard | None = None
 
+    def finish(self, graph: bytes, save: dict[str, str] | None) -> tuple[bytes, list[str]]:
+        """Without a `save`, returns the converted graph. With one, returns the files that are now in place."""
+        converted = self._convert(graph)
+        if save is None:
+            return converted.graph, []
+        staged, prefix = save["staged"], save["prefix"]
+        stale = _shards_of(prefix)
+        moves = self._add_values(staged, prefix, converted.variables)
+        if save["meta_file"]:
+            with open(staged + ".meta", "xb") as file:
+                file.write(converted.graph)
+            moves[staged + ".meta"] = save["meta_file"]
+        for source, target in moves.items():
+            os.replace(source, target)
+        for path in set(stale) - set(moves.values()):
+            with suppress(FileNotFoundError):
+                os.remove(path)
+        return b"", list(moves.values())
+
+    def _convert(self, graph: bytes) -> Converted:
+        def attempt(*, to_placeholder: bool) -> Converted:
+            options = Options(to_placeholder, self._min_size, include_functions=True)
+            return convert(_read(graph), self._spool, options, set(), {})
+
+        try:
+            return attempt(to_placeholder=False)
+        except FileError:
+            # An initial value that has other users stays in the graph, unless that is then too large.
+            return attempt(to_placeholder=True)
+
+    def _add_values(self, staged: str, prefix: str, variables: dict[str, Value]) -> dict[str, str]:
+        """Returns the final name of each staged file, with the index last."""
+        index = Index(staged + ".index")
+        shards = _shards_of(staged)
+        # Scripts copy data files by name. Only a save that a plain run could not have made gets one more.
+        if sum(value.tensor.stored_bytes for value in variables.values()) <= GRAPH_LIMIT:
+            last = max((shard for shard, path in enumerate(shards) if os.path.exists(path)), default=0)
+            with open(shards[last], "ab") as file:
+                encoded = index.with_shard(write_shard(file, variables), last)
+        else:
+            shards.append(staged + ".values")
+            entries = self._own_shard(shards[-1], variables)
+            self._last_shard = _Shard(shard_path(prefix, index.shards, len(shards)), _identity(shards[-1]), entries)
+            encoded = index.with_shard(entries)
+        with open(staged + ".index", "wb") as file:
+            file.write(encoded)
+        moves = {
+            path: shard_path(prefix, shard, len(shards)) for shard, path in enumerate(shards) if os.path.exists(path)
+        }
+        return {**moves, staged + ".index": prefix + ".index"}
+
+    def _own_shard(self, path: str, variables: dict[str, Value]) -> dict[str, Any]:
+        """Links to the last save's file if that has the same values, so that they are written only once."""
+        last = self._last_shard
+        with suppress(OSError):
+            if last and list(last.entries) == list(variables) and _identity(last.path) == last.identity:
+                os.link(last.path, path)
+                return last.entries
+        with open(path, "xb") as file:
+            return write_shard(file, variables)
+
+
+def _shards_of(prefix: str) -> list[str]:
     try:
-        return attempt(to_placeholder=False)
+        count = Index(prefix + ".index").shards
     except FileError:
-        # An initial value that has other users stays in the graph, unless that is then too large.
-        return attempt(to_placeholder=True)
-
-
-def _identity(path: str) -> list[int]:
-    status = os.stat(path)
-    return [status.st_ino, status.st_size, status.st_mtime_ns]
-
-
-def _values_shard(path: str, variables: dict[str, Value], last: dict[str, Any] | None) -> dict[str, Any]:
-    """Links to the last save's file if that has the same values, so that they are written only once."""
-    with suppress(OSError):
-        if last and list(last["entries"]) == list(variables) and _identity(last["path"]) == last["identity"]:
-            os.link(last["path"], path)
-            return {name: parse("BundleEntryProto", bytes.fromhex(entry)) for name, entry in last["entries"].items()}
-    with open(path, "xb") as file:
-        return write_shard(file, variables)
-
-
-def _shard_count(prefix: str) -> int:
-    try:
-        return Index(prefix + ".index").shards
-    except FileError:
-        return 0
-
-
-def _publish(order: dict[str, Any], converted: Converted) -> dict[str, Any]:
-    """The index is replaced last, and no file that an older index of that name needs is touched before then."""
-    staged, prefix = order["staged"], order["prefix"]
-    index, old_count = Index(staged + ".index"), _shard_count(prefix)
-    own = [shard_path(staged, shard, index.shards) for shard in range(index.shards)]
-    if old_count == index.shards + 1:
-        own.append(staged + ".empty")
-        open(own[-1], "xb").close()
-        index.shards += 1
-    entries = _values_shard(staged + ".values", converted.variables, order["shard"])
-    with open(staged + ".index", "wb") as file:
-        file.write(index.with_shard(entries))
-    count = index.shards + 1
-    moves = {
-        source: shard_path(prefix, shard, count)
-        for shard, source in enumerate([*own, staged + ".values"])
-        if os.path.exists(source)
-    }
-    moves[staged + ".index"] = prefix + ".index"
-    for source, target in moves.items():
-        os.replace(source, target)
-    for shard in range(old_count):
-        with suppress(FileNotFoundError):
-            os.remove(shard_path(prefix, shard, old_count))
-    path = moves[staged + ".values"]
-    encoded = {name: entry.SerializeToString().hex() for name, entry in entries.items()}
-    return {"files": list(moves.values()), "shard": {"path": path, "identity": _identity(path), "entries": encoded}}
-
-
-def attach(order: dict[str, Any]) -> dict[str, Any]:
-    converted = _convert(order)
-    with open(order["graph"], "wb") as file:
-        file.write(converted.graph)
-    answer = _publish(order, converted) if order.get("staged") else {"files": []}
-    if order["meta_file"]:
-        os.replace(order["graph"], order["meta_file"])
-        answer["files"].append(order["meta_file"])
-    return answer
-
-
-def main() -> None:
-    try:
-        print(json.dumps(attach(json.load(sys.stdin))))
-    except (GraphAuditError, OSError) as error:
-        sys.exit(str(error))
+        return []
+    return [shard_path(prefix, shard, count) for shard in range(count)]

@@ -38,7 +38,7 @@ NOT_COPIED = Code(
     name="not-copied",
     topic="rewrite",
     severity="info",
-    manual="What in the folder is not a save.",
+    manual="What was left out of a folder: summaries, exports, and whatever is not small.",
     evidence=[Keys("names")],
     fix="Copy whatever you need of that.",
 )
@@ -99,7 +99,9 @@ def _about_files(job: Job, selection: Selection) -> Iterator[Finding]:
         message = f"{error.path}: {error.cause}."
         yield SAVE_SKIPPED.finding(message, fix=error.advice, path=error.path, reason=error.cause)
     if names := selection.passed_over:
-        yield NOT_COPIED.finding(f"only saves are rewritten, which leaves out {first_few(names)}.", names=names)
+        yield NOT_COPIED.finding(
+            f"only saves and small files are copied, which leaves out {first_few(names)}.", names=names
+        )
 
 
 def _about_verification(verification: Verification, detail: str) -> Iterator[Finding]:

@@ -44,13 +44,14 @@ class Job:
             earlier: dict[str, Value] = {}
             for save in family:
                 try:
-                    self.done.append(self._convert(save, earlier))
-                    earlier = self.done[-1].converted.variables
+                    done = self._convert(save, earlier)
+                    earlier = done.converted.variables
+                    self._write(done)
                 except FileError as error:
                     self.errors.append(error)
                     continue
-                self._write(self.done[-1])
-                self.done[-1].converted.graph = b""
+                done.converted.graph = b""
+                self.done.append(done)
         if not any(done.save.graph for done in self.done):
             cause = "these weights have no .meta, so there is no graph to rewrite"
             raise (
@@ -63,6 +64,7 @@ class Job:
             self.done = list(self._write_feeds(self._writer))[::-1]
             if restorable := [done.save for done in self.done if done.weights and done.save.kind != "saved_model"]:
                 self._writer.write_state(restorable)
+            self._writer.copy_small_files(selection.folder or "", selection.small_files)
 
     def _weights(self, save: Save) -> Index | None:
         if save.v1_data:
@@ -117,10 +119,10 @@ class Job:
     def _write(self, done: Done) -> None:
         if self._writer:
             listener.get().expect(f"Writing {done.save.name}", None)
-            if done.save.graph:
-                self._writer.write_graph(done.save, done.converted.graph)
             if done.weights:
                 self._writer.write_weights(done.save, done.weights, done.converted.variables)
+            if done.save.graph:
+                self._writer.write_graph(done.save, done.converted.graph)
 
     def _write_feeds(self, writer: Writer) -> Iterator[Done]:
         """constants.npz is for the current save. A save that needs other feeds gets a file of its own."""

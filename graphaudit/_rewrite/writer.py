@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from graphaudit._formats.checkpoint.checksums import mismatches
 from graphaudit._formats.checkpoint.read import shard_path
 from graphaudit._formats.checkpoint.state_file import STATE_FILE, encode_state
 from graphaudit._formats.checkpoint.write import Index, write_shard
@@ -12,6 +13,8 @@ from graphaudit._formats.discovery import SAVED_MODEL_FILES
 from graphaudit._formats.tensors.npz import write_npz
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
+from graphaudit._model.errors import DamagedFileError
+from graphaudit._model.units import first_few
 
 FEEDS_FILE = "constants.npz"
 FROZEN_NAME = "model.ckpt"
@@ -59,20 +62,35 @@ class Writer:
             for name in names:
                 if folder != source or name not in replaced:
                     shutil.copyfile(os.path.join(folder, name), os.path.join(target, name))
-        os.mkdir(os.path.join(self._folder, "variables"))
+        os.makedirs(os.path.join(self._folder, "variables"), exist_ok=True)
 
     def write_weights(self, save: Save, index: Index, variables: Mapping[str, Value]) -> None:
+        """A damaged save raises, and leaves no file."""
         prefix = output_paths(self._folder, save)[1]
-        count = index.shards + bool(variables)
-        for shard, path in enumerate(old_shards(save, index)):
-            # TensorFlow leaves out a shard that holds nothing.
-            if os.path.exists(path):
-                shutil.copyfile(path, shard_path(prefix, shard, count))
-        if variables:
-            with open(prefix + ".index", "xb") as file:
+        os.makedirs(os.path.dirname(prefix), exist_ok=True)
+        count, sources = index.shards + bool(variables), old_shards(save, index)
+        # TensorFlow leaves out a shard that holds nothing.
+        copies = {path: shard_path(prefix, shard, count) for shard, path in enumerate(sources) if os.path.exists(path)}
+        for path, copy in copies.items():
+            shutil.copyfile(path, copy)
+        if damaged := list(mismatches(index.entries, lambda shard: shard_path(prefix, shard, count))):
+            for copy in copies.values():
+                os.remove(copy)
+            names = first_few(list(dict.fromkeys(name for _, name in damaged)))
+            raise DamagedFileError(sources[damaged[0][0]], f"corrupt: the checksum in its index does not fit {names}")
+        with open(prefix + ".index", "xb") as file:
+            if variables:
                 file.write(index.with_shard(self._write_shard(shard_path(prefix, index.shards, count), variables)))
-        elif save.index_file:
-            shutil.copyfile(save.index_file, prefix + ".index")
+            else:
+                file.write(index.with_shard({}, shard=0))
+
+    def copy_small_files(self, folder: str, names: Iterable[str]) -> None:
+        """Never over what the rewrite has written."""
+        for name in names:
+            target = os.path.join(self._folder, name)
+            if not os.path.exists(target):
+                os.makedirs(os.path.dirname(target), exist_ok=True)
+                shutil.copyfile(os.path.join(folder, name), target)
 
     def _write_shard(self, path: str, variables: Mapping[str, Value]) -> dict[str, Any]:
         """Saves with the same constants share one file. TensorFlow replaces files and never edits them."""

@@ -1,3 +1,4 @@
+import os
 import resource
 import shutil
 import signal
@@ -8,6 +9,7 @@ import pytest
 
 import graphaudit
 from graphaudit._formats.tensors import leave_in_file
+from graphaudit._rewrite.writer import Writer
 from tests.support.environments import SAMPLES
 from tests.support.helpers import cli, codes, only, snapshot
 
@@ -112,3 +114,52 @@ def test_what_cannot_be_done_is_refused(tensorflow, formats, tmp_path):
         with pytest.raises(graphaudit.GraphAuditError, match=cause):
             graphaudit.rewrite(path, tmp_path / "out")
     assert list(tmp_path.iterdir()) == []
+
+
+def flip_a_byte(file, position=20):
+    data = bytearray(file.read_bytes())
+    data[position] ^= 1
+    file.write_bytes(data)
+
+
+def test_a_save_that_fails_its_checksums_is_never_copied(leak, tmp_path):
+    flip_a_byte(leak / "model.ckpt-400.data-00000-of-00001")
+    with pytest.raises(graphaudit.GraphAuditError, match=r"400.data-00000-of-00001: corrupt: the checksum"):
+        graphaudit.rewrite(leak / "model.ckpt-400", tmp_path / "out", verify=False)
+    assert codes(graphaudit.rewrite(leak, tmp_path / "out", verify=False)) == ["save-skipped"]
+    assert not list((tmp_path / "out").glob("*400*"))
+    assert "400" not in (tmp_path / "out" / "checkpoint").read_text()
+
+
+@pytest.mark.parametrize("suffix", [".meta", ".index", ".data-00000-of-00001"])
+@pytest.mark.parametrize("is_removed", [False, True])
+def test_a_folder_that_is_saved_into_meanwhile_is_refused(leak, tmp_path, monkeypatch, suffix, is_removed):
+    write_weights = Writer.write_weights
+
+    def save_again_first(writer, save, *arguments):
+        if save.name == "model.ckpt-400" and is_removed:
+            os.remove(save.prefix + suffix)
+        elif save.name == "model.ckpt-400":
+            os.replace(shutil.copy(leak / f"model.ckpt-300{suffix}", tmp_path), save.prefix + suffix)
+        write_weights(writer, save, *arguments)
+
+    monkeypatch.setattr(Writer, "write_weights", save_again_first)
+    with pytest.raises(graphaudit.GraphAuditError, match=f"400{suffix}: it was replaced or removed during"):
+        graphaudit.rewrite(leak, tmp_path / "out", verify=False)
+    assert list(tmp_path.iterdir()) == [leak]
+
+
+def test_the_small_files_that_a_script_resumes_with_are_copied(leak, tmp_path):
+    for name in ("config.pkl", "vocab/words.txt", ".git/HEAD", "eval/events.out.tfevents.1.host", "eval/notes"):
+        (leak / name).parent.mkdir(exist_ok=True)
+        (leak / name).write_text(name)
+    with open(leak / "rows.bin", "wb") as file:
+        file.truncate(100 << 20)
+    result = graphaudit.rewrite(leak, tmp_path / "out", verify=False)
+    assert [(tmp_path / "out" / name).read_text() for name in ("config.pkl", "vocab/words.txt")] == [
+        "config.pkl",
+        "vocab/words.txt",
+    ]
+    left_out = only(finding for finding in result.findings if finding.code == "not-copied").evidence["names"]
+    assert left_out == [".git", "eval", "rows.bin"]
+    assert not any((tmp_path / "out" / name).exists() for name in left_out)

@@ -72,6 +72,10 @@ def _sliced_name(key: bytes) -> bytes:
     return key[1:].partition(_NAME_END)[0]
 
 
+def variable_name(key: bytes) -> str:
+    return (_sliced_name(key) if key.startswith(_SLICE_MARK) else key).decode(errors="replace")
+
+
 def _read_v1(paths: tuple[str, ...], checksums: bool) -> Checkpoint:
     listed: dict[str, Any] = {}
     hashes: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Adds values to a V2 checkpoint as one more data shard."""
+"""Adds values to a V2 checkpoint."""
 
 import struct
 from collections.abc import Iterator, Mapping
@@ -29,8 +29,8 @@ def stored_form(value: Value) -> Iterator[tuple[bytes, bytes]]:
 
 
 def write_shard(file: BinaryIO, values: Mapping[str, Value]) -> dict[str, Any]:
-    """Returns the index entry of each value, less its shard number."""
-    entries, offset = {}, 0
+    """Writes from where the file stands. Returns the index entry of each value, less its shard number."""
+    entries, offset = {}, file.tell()
     for name, value in values.items():
         checksum = size = 0
         for written, summed in stored_form(value):
@@ -59,12 +59,13 @@ class Index:
                 raise FileError(path, "a big-endian checkpoint", "Rewrite a save from a little-endian machine.")
         self.shards: int = self._header.num_shards
 
-    def with_shard(self, entries: Mapping[str, Any]) -> bytes:
-        """The encoded index, with these entries in a new last shard."""
+    def with_shard(self, entries: Mapping[str, Any], shard: int | None = None) -> bytes:
+        """The encoded index, with these entries in a shard that it has, or else in a new last one."""
         header = type(self._header).FromString(self._header.SerializeToString())
-        header.num_shards = self.shards + 1
+        if shard is None:
+            shard, header.num_shards = self.shards, self.shards + 1
         table = {**self.entries, b"": header.SerializeToString()}
         for name, entry in entries.items():
-            entry.shard_id = self.shards
+            entry.shard_id = shard
             table[name.encode()] = entry.SerializeToString()
         return encode_table(table)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import threading
 from collections import defaultdict
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from .. import compat, frames
 from ..arguments import Arguments
@@ -40,11 +40,11 @@ def lifted_keys(graph: Any) -> Dict[str, None]:
 
 
 class Lifter:
-    def __init__(self, request: Dict[str, Any]) -> None:
+    def __init__(self, request: Dict[str, Any], spool: Spool, on_lift: Callable[[], None]) -> None:
         self._min_size, self._fewest_elements = request["min_size"], request["fewest_elements"]
         self._numbers, self._lock = itertools.count(), threading.RLock()
         self._has_cluster = False
-        self.spool = Spool()
+        self.spool, self._on_lift = spool, on_lift
         self.lifted: Dict[Optional[Frame], int] = defaultdict(int)  # bytes by line
         self.left: Dict[Tuple[Optional[Frame], str], int] = defaultdict(int)
 
@@ -110,6 +110,7 @@ class Lifter:
     def _lift(self, graph: Any, array: Any, dtype: Any, name: Optional[str]) -> Any:
         value, tf = self.spool.add(array, dtype), compat.v1()
         self.lifted[frames.site()] += value.length
+        self._on_lift()
         with self._lock:
             self._prepare_feed(compat.root_graph(graph), value)
         attrs = {"dtype": tf.AttrValue(type=dtype.as_datatype_enum), VALUE: tf.AttrValue(s=value.key.encode())}

@@ -9,16 +9,20 @@ from .. import compat, script
 from ..channel import Channel
 from ..events import Frame
 from ..hooks import Installed
+from .core import Core
 from .lifting import Lifter
 from .saving import Saving
+from .spool import Spool
 
 _LINES_SHOWN = 3
 
 
 def main(channel: Channel, request: Dict[str, Any]) -> None:
     channel.close()
-    lifter = Lifter(request)
-    installed = Installed([*lifter.hooks(), *Saving(lifter.spool, request).hooks()])
+    spool = Spool()
+    core = Core(request["core"], spool.descriptor, request["min_size"])
+    lifter = Lifter(request, spool, on_lift=core.start)
+    installed = Installed([*lifter.hooks(), *Saving(spool, core).hooks()])
 
     def report() -> None:
         if not channel.is_forked:

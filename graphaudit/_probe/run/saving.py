@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import subprocess
 import tempfile
 import threading
 from typing import Any, Dict, Iterator, Optional
@@ -11,7 +10,9 @@ from typing import Any, Dict, Iterator, Optional
 from .. import compat, frames, marks
 from ..arguments import Arguments
 from ..hooks import Hook, Layer, around
+from ..leases import leased_folder
 from ..protect.places import is_remote
+from .core import Core
 from .lifting import lifted_keys
 from .spool import Spool
 from .unlifting import restore_constants
@@ -31,11 +32,9 @@ def _file_that_wants_the_graph() -> str:
 
 
 class Saving:
-    def __init__(self, spool: Spool, request: Dict[str, Any]) -> None:
-        self._spool, self._request = spool, request
-        self._environment = dict(os.environ)
+    def __init__(self, spool: Spool, core: Core) -> None:
+        self._spool, self._core = spool, core
         self._thread = _Thread()
-        self._shard: Any = None
 
     def hooks(self) -> Iterator[Hook]:
         yield Hook(compat.SAVER_SAVE, Layer.SAVE, around(self._save))
@@ -86,10 +85,7 @@ class Saving:
         form = self._thread.form or ("converted" if is_supplied and has_bundle else "embedded")
         restore_constants(meta.graph_def, self._embed if form == "embedded" else self._point_at)
         if form == "converted":
-            with tempfile.TemporaryDirectory(prefix="graphaudit-") as folder:
-                self._ask_core(meta, folder, meta_file=os.path.join(folder, "converted"))
-                with open(os.path.join(folder, "converted"), "rb") as file:
-                    meta = type(meta).FromString(file.read())
+            meta = type(meta).FromString(self._core.finish(meta.SerializeToString())[0])
         if filename:
             tf.train.write_graph(
                 meta, os.path.dirname(filename), os.path.basename(filename), bool(arguments.get("as_text"))
@@ -130,46 +126,20 @@ class Saving:
         return run
 
     def _write(self, graph: Any, save: Dict[str, Any], prefix: str, write_weights: Any) -> None:
-        tf, is_local = compat.v1(), not is_remote(prefix)
-        local = os.path.abspath(prefix.replace("file://", "", 1))
-        if is_local:
-            os.makedirs(os.path.dirname(local), exist_ok=True)
+        is_local = not is_remote(prefix)
+        # Not normalised: a prefix may end in a slash.
+        local = os.path.join(os.getcwd(), prefix.replace("file://", "", 1))
+        parent = os.path.dirname(local) if is_local else tempfile.gettempdir()
+        os.makedirs(parent, exist_ok=True)
         with graph.as_default():
             meta = self._in_form("marked", save["saver"].export_meta_graph, strip_default_attrs=save["strips"])
-        with tempfile.TemporaryDirectory(
-            prefix=".graphaudit-partial-", dir=os.path.dirname(local) if is_local else None
-        ) as folder:
-            target = local if is_local else os.path.join(folder, "finished")
-            write_weights(os.path.join(folder, "staged"))
-            meta_file = save["suffix"] and target + save["suffix"]
-            answer = self._ask_core(
-                meta,
-                folder,
-                meta_file=meta_file,
-                staged=os.path.join(folder, "staged"),
-                prefix=target,
-                shard=self._shard,
-            )
-            self._shard = answer["shard"]
-            for path in () if is_local else answer["files"]:
-                with open(path, "rb") as source, tf.io.gfile.GFile(prefix + path[len(target) :], "wb") as copy:
+        with leased_folder(parent) as folder:
+            staged, target = os.path.join(folder, "staged"), local if is_local else os.path.join(folder, "finished")
+            write_weights(staged)
+            order = {"staged": staged, "prefix": target, "meta_file": save["suffix"] and target + save["suffix"]}
+            _, files = self._core.finish(meta.SerializeToString(), order)
+            for path in () if is_local else files:
+                with open(path, "rb") as source, compat.v1().gfile.GFile(prefix + path[len(target) :], "wb") as copy:
                     for block in iter(lambda: source.read(64 << 20), b""):
                         copy.write(block)
         graph._graphaudit_saved = len(lifted_keys(graph))
-
-    def _ask_core(self, meta: Any, folder: str, **order: Any) -> Any:
-        order.update(
-            graph=os.path.join(folder, "graph"),
-            spool=f"/dev/fd/{self._spool.descriptor}",
-            min_size=self._request["min_size"],
-        )
-        with open(order["graph"], "wb") as file:
-            file.write(meta.SerializeToString())
-        # In a session of its own, so that Ctrl-C reaches only the script, which may then want to save.
-        done = subprocess.run(  # noqa: UP022
-            self._request["core"], input=json.dumps(order).encode(), stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            env=self._environment, cwd=folder, pass_fds=[self._spool.descriptor], start_new_session=True, check=False,
-        )  # fmt: skip
-        if done.returncode:
-            raise OSError("graphaudit could not finish this save: " + done.stderr.decode(errors="replace").strip())
-        return json.loads(done.stdout.decode())

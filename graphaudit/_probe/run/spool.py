@@ -26,7 +26,7 @@ class Spool:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(prefix="graphaudit-")  # noqa: SIM115
-        self._lock = threading.Lock()
+        self._folder, self._lock = tempfile.gettempdir(), threading.Lock()
         self.descriptor = self._file.fileno()
         self.values: Dict[str, Spooled] = {}
 
@@ -50,6 +50,13 @@ class Spool:
             offset, written = os.fstat(self.descriptor).st_size, 0
             while written < len(data):
                 written += os.pwrite(self.descriptor, data[written : written + _CHUNK], offset + written)
+        except OSError as error:
+            os.ftruncate(self.descriptor, offset)
+            message = (
+                f"graphaudit keeps the script's large constants in {self._folder}, and cannot write "
+                f"{len(data):,} more bytes there ({error.strerror}). Set TMPDIR to a folder with more room."
+            )
+            raise OSError(error.errno, message) from None
         finally:
             fcntl.lockf(self.descriptor, fcntl.LOCK_UN)
         return offset

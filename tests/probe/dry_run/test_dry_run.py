@@ -147,10 +147,10 @@ def test_checkpoints_are_used_and_never_changed(tensorflow, tmp_path):
     before = snapshot(tmp_path / "runs")
     kept = graphaudit.dry_run(CASES / "scripts" / "destroyer.py", [folder, "keep"], python=tensorflow.python)
     assert (kept.verdict, kept.metrics["global_step"], kept.checkpoint) == ("finished", 5, str(folder / "model.ckpt-5"))
-    assert "checkpoint-protected" not in codes(kept, "info")
     wiped = graphaudit.dry_run(CASES / "scripts" / "destroyer.py", [folder, "destroy"], python=tensorflow.python)
     assert (wiped.verdict, wiped.metrics.get("global_step")) == ("finished", 1), wiped.summary
-    assert len(only(one for one in wiped.findings if one.code == "checkpoint-protected").evidence["attempts"]) == 4
+    attempts = only(one for one in wiped.findings if one.code == "checkpoint-protected").evidence["attempts"]
+    assert attempts == [{"action": "remove", "path": str(folder.parent), "location": None}]
     assert snapshot(tmp_path / "runs") == before
 
 

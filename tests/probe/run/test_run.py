@@ -4,12 +4,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 import graphaudit
+from tests.support import confined
 from tests.support.environments import CASES
-from tests.support.helpers import cli
+from tests.support.helpers import cli, only, snapshot
 
 SAVING = CASES / "scripts" / "saving.py"
 on_supported_versions = pytest.mark.versions("1.15", "2.15")
@@ -93,28 +95,68 @@ def test_old_saves_are_cleaned_up_and_every_form_loads(tensorflow, tmp_path):
     ]
 
 
+@on_supported_versions
+def test_saves_have_the_names_and_places_of_a_plain_run(tensorflow, tmp_path):
+    plain, lifted, script = tmp_path / "plain", tmp_path / "lifted", CASES / "scripts" / "prefixes.py"
+    plain.mkdir()
+    lifted.mkdir()
+    assert run(tensorflow, script, cwd=lifted).stdout == tensorflow.run(script, cwd=plain)
+    expected, found = snapshot(plain), snapshot(lifted)
+    assert found.keys() == expected.keys()
+    assert all(found[name] == expected[name] for name in ("slash/checkpoint", "latest/best", "kept/checkpoint"))
+    models = [f"{prefix}.meta,{prefix}" for prefix in ("slash/", "sharded/model", "kept/model-3")]
+    assert tensorflow.run("fetch_total.py", *models, cwd=lifted).splitlines() == ["32700 1"] * 3
+    assert (lifted / "slash" / ".meta").stat().st_size < 50_000
+
+
 @on_one_version
-def test_a_kill_at_any_point_of_a_save_leaves_one_that_restores(tensorflow, tmp_path):
-    """The core is made to kill the script, and itself, before each rename of the second save in turn."""
-    (tmp_path / "hook").mkdir()
-    (tmp_path / "hook" / "sitecustomize.py").write_text(
-        "import os, sys\n"
-        "if sys.argv == ['-c'] and os.path.exists(os.environ['FOLDER'] + '/checkpoint'):\n"
-        "    replace, turns = os.replace, iter(range(int(os.environ['TURN'])))\n"
-        "    def dying(*paths):\n"
-        "        if next(turns, None) is None:\n"
-        "            os.kill(os.getppid(), 9); os.kill(os.getpid(), 9)\n"
-        "        replace(*paths)\n"
-        "    os.replace = dying\n"
+def test_a_killed_save_restores_and_the_next_run_clears_what_it_left(tensorflow, tmp_path):
+    command = [sys.executable, "-m", "graphaudit", "run", "--python", tensorflow.python, SAVING, tmp_path, "again"]
+    with subprocess.Popen([*command, "100000"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as script:
+        assert b"saved\n" in script.stdout
+        while True:
+            script.send_signal(signal.SIGSTOP)
+            os.waitpid(script.pid, os.WUNTRACED)
+            if any(tmp_path.glob(".graphaudit-*/staged*")):
+                break
+            script.send_signal(signal.SIGCONT)
+            time.sleep(0.003)
+        script.kill()
+    assert tensorflow.run("fetch_total.py", "model.meta,model", cwd=tmp_path).startswith("32700 ")
+    # The save may have been finished all the same, and its emptied folder must not look brand new.
+    os.utime(only(tmp_path.glob(".graphaudit-*")), (0, 0))
+    run(tensorflow, SAVING, tmp_path, "again", 1)
+    names = ["checkpoint", "model.data-00000-of-00001", "model.index", "model.meta", "temporary"]
+    assert sorted(os.listdir(tmp_path)) == names
+
+
+@on_one_version
+@pytest.mark.thorough
+def test_only_values_past_the_limit_get_a_file_of_their_own(tensorflow, tmp_path):
+    script = tmp_path / "huge.py"
+    script.write_text(
+        "import numpy, tensorflow as tf\n"
+        "row = tf.gather(tf.constant(numpy.ones((2049, 1 << 17))), tf.Variable(0, name='row'))\n"
+        "with tf.Session() as session:\n"
+        "    session.run(tf.global_variables_initializer())\n"
+        "    saver = tf.train.Saver()\n"
+        "    saver.restore(session, [saver.save(session, './model', step) for step in (1, 2)][1])\n"
     )
-    models = []
-    for turn in range(5):
-        folder = tmp_path / str(turn)
-        environment = {**os.environ, "TURN": str(turn), "FOLDER": str(folder)}
-        environment["PYTHONPATH"] += f"{os.pathsep}{tmp_path / 'hook'}"
-        assert cli("run", "--python", tensorflow.python, SAVING, folder, "again", 2, env=environment).returncode == -9
-        models.append(f"{folder}/model.meta,{folder}/model")
-    assert tensorflow.run("fetch_total.py", *models).splitlines() == ["32700 2"] * 4 + ["32700 3"]
+    run(tensorflow, script, cwd=tmp_path)
+    first, second = (tmp_path / f"model-{step}.data-00001-of-00002" for step in (1, 2))
+    assert (first.stat().st_size, first.samefile(second)) == (2049 << 20, True)
+    for file in (first, second):
+        file.unlink()
+
+
+@on_one_version
+def test_a_full_temporary_folder_is_named(tensorflow, tmp_path):
+    if not confined.is_possible():
+        pytest.skip("needs user namespaces")
+    small = ["unshare", "-Urm", "sh", "-c", 'mount -t tmpfs -o size=100k none "$TMPDIR" && exec "$@"', "sh"]
+    command = [*small, sys.executable, "-m", "graphaudit", "run", "--python", tensorflow.python, SAVING, tmp_path, "x"]
+    error = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    assert f"constants in {tmp_path / 'temporary'}, and cannot write" in error
 
 
 @on_one_version

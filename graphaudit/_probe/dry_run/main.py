@@ -123,7 +123,7 @@ class _DryRun(Watcher):
             if folder not in self._first_checkpoints:
                 self._first_checkpoints[folder] = tf.train.latest_checkpoint(folder)
             prefix = self._first_checkpoints[folder]
-            if not prefix or not tf.train.checkpoint_exists(prefix):
+            if not prefix or not (tf.gfile.Exists(prefix + ".index") or tf.gfile.Glob(prefix)):
                 return None
         except tf.errors.OpError:
             return None

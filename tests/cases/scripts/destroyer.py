@@ -14,8 +14,8 @@ other = tempfile.mkstemp()[1]
 
 if sys.argv[2] == "destroy":
     os.remove(index)
+    shutil.copy(other, index)
     pathlib.Path(index).unlink()
-    os.replace(other, index)
     shutil.copy(other, index)
     pathlib.Path(folder, "checkpoint").write_text("")
     tf.gfile.Remove(index)
@@ -24,8 +24,8 @@ if sys.argv[2] == "destroy":
     with tf.gfile.GFile(index, "w") as file:
         file.write("gone")
     os.rename(folder, folder + ".old")
-    shutil.move(folder, folder + ".older")
-    tf.gfile.DeleteRecursively(folder)
+    shutil.move(folder + ".old", folder + ".older")
+    tf.gfile.DeleteRecursively(folder + ".older")
     shutil.rmtree(os.path.dirname(folder))
     os.makedirs(folder)
     os.remove(other)

@@ -33,6 +33,7 @@ for prefix, (of_saver, of_save) in WAYS.items():
         saved = saver.save(session, prefix, **of_save)
     saver.restore(session, saved)
     print(saved.replace(os.getcwd(), ""))
+os.mkdir("kept")
 saver = tf.train.Saver(max_to_keep=2, sharded=True)
 for step in range(4):
     saver.save(session, "kept/model", step)

@@ -5,9 +5,9 @@ import time
 import timeit
 
 from benchmarks.measure import HERE, Bench, graphaudit
-from graphaudit._api.target import script_target
+from graphaudit._api.target import program_of
 from graphaudit._live.running import watching
-from graphaudit._live.trace import Recorder
+from graphaudit._live.trace import record_trace
 from graphaudit._model.units import LARGE_CONSTANT
 
 SCRIPTS = HERE / "scripts"
@@ -18,11 +18,12 @@ def protection(bench: Bench) -> None:
     bench.heading("start and end of an empty script")
     script = bench.scratch / "empty.py"
     script.touch()
-    request = {"target": script_target(script, [], None), "steps": None, "large_constant": LARGE_CONSTANT}
+    program = program_of(script, [], None, bench.python)
+    settings = {"mode": "trace", "steps": None, "large_constant": LARGE_CONSTANT}
 
     def watched() -> None:
-        with watching(bench.python, "trace", request, 60, []) as watch:
-            Recorder().record(watch, None)
+        with watching(program, settings, 60, []) as watch:
+            record_trace(watch, None)
 
     plain = min(timeit.repeat(lambda: subprocess.run([bench.python, script], check=True), number=1, repeat=10))
     bench.check("seconds added", min(timeit.repeat(watched, number=1, repeat=10)) - plain, at_most=0.2)

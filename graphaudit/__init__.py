@@ -1,9 +1,8 @@
 """Explains and repairs TensorFlow graphs that grow, are too large, or hang."""
 
-from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-
-if _TYPE_CHECKING:
+# Not from typing: an old backport of that may be on PYTHONPATH, which the command has yet to set aside.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
     from graphaudit._api.audit import audit
     from graphaudit._api.diff import diff
     from graphaudit._api.dry_run import dry_run
@@ -52,12 +51,14 @@ _HOMES = {
     "GraphAuditError": "_model.errors",
 }
 
-if not _TYPE_CHECKING:
+if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(_import_module(f"{__name__}.{_HOMES[name]}"), name)
+        from importlib import import_module
+
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

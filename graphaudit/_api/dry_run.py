@@ -1,11 +1,11 @@
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
 
 from graphaudit._analysis.hangs.conclude import conclude
-from graphaudit._api.options import PathLike, optional_path, path_list, positive_seconds
-from graphaudit._api.target import script_target, target_name
+from graphaudit._api.options import PathLike, path_list, positive_seconds
+from graphaudit._api.target import program_of
 from graphaudit._live.dry_run import Follower
-from graphaudit._live.interpreter import find_interpreter
+from graphaudit._live.program import Program
 from graphaudit._live.running import watching
 from graphaudit._live.source import locate
 from graphaudit._model.errors import GraphAuditError
@@ -31,28 +31,27 @@ def dry_run(
     an input function as "file.py:name" or "module:name". `timeout` bounds each train, evaluate and
     predict call, and `load_timeout` the imports and the script's own work before them.
     """
-    target = (
-        _direct_target(estimator, input_fn, script or module, args)
-        if estimator or input_fn
-        else script_target(script, args, module)
-    )
     positive_seconds(timeout)
     positive_seconds(load_timeout)
+    if estimator or input_fn:
+        program = _evaluation(estimator, input_fn, script or module, args, python)
+    else:
+        program = program_of(script, args, module, python)
     follower = Follower(timeout, load_timeout)
-    request = {"target": target}
-    interpreter, allowed = find_interpreter(optional_path(python)), path_list(allow_write)
-    with watching(interpreter, "dry_run", request, load_timeout, allowed, [follower.on_output]) as watch:
+    with watching(program, {"mode": "dry_run"}, load_timeout, path_list(allow_write), [follower.on_output]) as watch:
         record = follower.follow(watch)
-    return conclude(target_name(target), watch.script, record, load_timeout, locate)
+    return conclude(program.name, watch.script, record, load_timeout, locate)
 
 
-def _direct_target(
-    estimator: str | None, input_fn: str | None, other: object, args: Sequence[PathLike]
-) -> dict[str, Any]:
+def _evaluation(
+    estimator: str | None, input_fn: str | None, other: object, args: Sequence[PathLike], python: PathLike | None
+) -> Program:
     if other or not (isinstance(estimator, str) and isinstance(input_fn, str) and ":" in estimator and ":" in input_fn):
         raise GraphAuditError(
             'Give both an estimator and an input function, each as "file.py:name" or "module:name", and no script.'
         )
     where = estimator.rpartition(":")[0]
-    target = script_target(where, args, None) if where.endswith(".py") else script_target(None, args, where)
-    return {**target, "estimator": estimator, "input_fn": input_fn}
+    program = program_of(where, args, None, python) if where.endswith(".py") else program_of(None, args, where, python)
+    return replace(
+        program, name=estimator, target={**(program.target or {}), "estimator": estimator, "input_fn": input_fn}
+    )

@@ -2,42 +2,57 @@
 
 import json
 import os
+import signal
+import sys
+import tempfile
 from collections.abc import Sequence
 from typing import NoReturn
 
+from graphaudit._analysis.scripts.starting import starting_findings
 from graphaudit._api.options import parse_size
-from graphaudit._api.target import script_target
-from graphaudit._live.child import become_probe
-from graphaudit._live.interpreter import find_interpreter, tensorflow_version
+from graphaudit._api.target import program_of
 from graphaudit._live.own_python import command_for
-from graphaudit._model import versions
-from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.errors import FileError, GraphAuditError
+from graphaudit._probe import tf_config
 from graphaudit._rewrite.plan import fewest_elements
 
 
 def run(
     script: str | None = None, args: Sequence[str] = (), *, module: str | None = None, python: str | None, min_size: str
 ) -> NoReturn:
-    request = {"target": script_target(script, args, module), "min_size": parse_size(min_size)}
-    _refuse_cluster()
-    interpreter = find_interpreter(python)
-    version = tensorflow_version(interpreter)
-    if not versions.supports_run(version):
-        raise GraphAuditError(
-            f"{interpreter} has TensorFlow {version}, "
-            f"and run is only tested with {' and '.join(versions.RUN_RELEASES)}. "
-            "Pass one of those with --python, or train as usual and use `graphaudit rewrite` on the saves."
-        )
-    rules = {"fewest_elements": fewest_elements(version)}
-    become_probe(interpreter, "run", {**request, **rules, "core": command_for("graphaudit._rewrite.helper")})
-
-
-def _refuse_cluster() -> None:
+    """With no process in between, streams, signals and the exit status are simply the script's own."""
+    settings = {
+        "mode": "run",
+        "min_size": parse_size(min_size),
+        "fewest_elements": {major: fewest_elements(major) for major in ("1", "2")},
+        "core": command_for("graphaudit._rewrite.helper"),
+    }
+    if tf_config.has_cluster():
+        raise GraphAuditError(tf_config.RUN_REFUSAL)
+    program = program_of(script, args, module, python)
+    for finding in starting_findings(program.skipped):
+        print(f"graphaudit: {finding.message}", file=sys.stderr, flush=True)
+    command = program.command
+    if program.target:
+        command.append(str(_descriptor_of(json.dumps(program.target).encode() + b"\n")))
+    # Python ignores these, and a shell would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     try:
-        has_cluster = bool(json.loads(os.environ.get("TF_CONFIG") or "{}").get("cluster"))
-    except (ValueError, AttributeError):
-        has_cluster = False
-    if has_cluster:
-        raise GraphAuditError(
-            "TF_CONFIG describes a cluster, and run works on one machine only. Unset it, or train without run."
-        )
+        os.execve(command[0], command, {**os.environ, **program.environment(settings)})
+    except OSError as error:
+        raise FileError(command[0], (error.strerror or "").lower(), "Check that it runs by itself.") from None
+
+
+def _descriptor_of(data: bytes) -> int:
+    try:
+        with tempfile.TemporaryFile() as file:
+            file.write(data)
+            file.seek(0)
+            descriptor = os.dup(file.fileno())
+    except OSError as error:
+        raise FileError(
+            tempfile.gettempdir(), (error.strerror or "").lower(), "Set TMPDIR to a folder with room."
+        ) from None
+    os.set_inheritable(descriptor, True)
+    return descriptor

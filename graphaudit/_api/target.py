@@ -1,26 +1,21 @@
-"""Says to the probe what to run."""
+"""Checks the arguments that say what to run."""
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
-from graphaudit._api.options import PathLike
-from graphaudit._model.errors import FileError, GraphAuditError
+from graphaudit._api.options import PathLike, optional_path
+from graphaudit._live.program import Program, module_program, script_program
+from graphaudit._model.errors import GraphAuditError
 
 
-def script_target(script: PathLike | None, arguments: Sequence[PathLike], module: str | None) -> dict[str, Any]:
+def program_of(
+    script: PathLike | None, args: Sequence[PathLike], module: str | None, python: PathLike | None
+) -> Program:
     if (script is None) == (module is None):
         raise GraphAuditError("Give either a script or a module to run.")
-    if isinstance(arguments, str):
+    if isinstance(args, str):
         raise GraphAuditError("The script's arguments must be a list of strings, not one string.")
-    if script is not None and not os.path.isfile(script):
-        raise FileError(os.fspath(script), "no such script", "Check the path, or use -m for a module.")
-    return {
-        "script": script and os.fspath(script),
-        "module": module,
-        "arguments": [str(argument) for argument in arguments],
-    }
-
-
-def target_name(target: dict[str, Any]) -> str:
-    return str(target.get("estimator") or target["script"] or f"-m {target['module']}")
+    arguments = [str(argument) for argument in args]
+    if script is None:
+        return module_program(str(module), arguments, optional_path(python))
+    return script_program(os.fspath(script), arguments, optional_path(python))

@@ -2,12 +2,11 @@ import math
 from collections.abc import Sequence
 
 from graphaudit._analysis.leaks.conclude import conclude
-from graphaudit._api.options import PathLike, optional_path, path_list, positive_seconds
-from graphaudit._api.target import script_target, target_name
-from graphaudit._live.interpreter import find_interpreter
+from graphaudit._api.options import PathLike, path_list, positive_seconds
+from graphaudit._api.target import program_of
 from graphaudit._live.running import watching
 from graphaudit._live.source import locate
-from graphaudit._live.trace import Recorder
+from graphaudit._live.trace import record_trace
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.live import TraceResult
 from graphaudit._model.units import LARGE_CONSTANT
@@ -31,12 +30,11 @@ def trace(
     script really runs, but it changes no existing file, except below the paths in `allow_write`.
     `module` stands for `python -m`.
     """
-    target = script_target(script, args, module)
     positive_seconds(math.inf if timeout is None else timeout)
     if steps is not None and steps < 1:
         raise GraphAuditError("steps must be 1 or more.")
-    request = {"target": target, "steps": steps, "large_constant": LARGE_CONSTANT}
-    interpreter, allowed = find_interpreter(optional_path(python)), path_list(allow_write)
-    with watching(interpreter, "trace", request, _IMPORT_SECONDS, allowed) as watch:
-        record = Recorder().record(watch, timeout)
-    return conclude(target_name(target), watch.script, record, locate)
+    program = program_of(script, args, module, python)
+    settings = {"mode": "trace", "steps": steps, "large_constant": LARGE_CONSTANT}
+    with watching(program, settings, _IMPORT_SECONDS, path_list(allow_write)) as watch:
+        record = record_trace(watch, timeout, steps)
+    return conclude(program.name, watch.script, record, locate)

@@ -13,8 +13,16 @@ Event = tuple[Any, ...]
 _Decoder = Callable[[Any], Any]
 
 
+# The number of the process that graphaudit started. Each other one that speaks gets a number of its own.
+SCRIPT = 0
+
+
+class Gone(NamedTuple):
+    """A process has closed its channel. The probe does not send this."""
+
+
 class Exited(NamedTuple):
-    """The last event of every process. The probe does not send it."""
+    """The process that graphaudit started has exited. The probe does not send this."""
 
     code: int
     last_output: str = ""

@@ -6,26 +6,30 @@ import subprocess
 import sys
 
 from graphaudit._model.errors import FileError, GraphAuditError
+from graphaudit._model.versions import WITHOUT_RUNNING
 
+_NO_TENSORFLOW, _OLD_WITH_TENSORFLOW, _OLD = 3, 4, 5
 # The working folder is dropped from the path, since a folder named "tensorflow" in it is no TensorFlow.
-_CHECK = (
-    "import sys; sys.path = [p for p in sys.path if p]; sys.version_info < (3, 6) and sys.exit(4)\n"
-    "import importlib.util as u; s = u.find_spec('tensorflow'); sys.exit(0 if s and s.origin and s.loader else 3)"
-)
-# The folder that pip leaves beside the package tells its version without the seconds that an import takes.
-_VERSION = """
-import glob, importlib.util, os, re, sys
-sys.path = [p for p in sys.path if p]
-home = glob.escape(os.path.dirname(os.path.dirname(importlib.util.find_spec('tensorflow').origin)))
-found = set(re.findall(r'/tensorflow(?:_[cg]pu)?-([^/]*)[.]dist-info', ' '.join(glob.glob(home + '/tensorflow*-info'))))
-print(found.pop() if len(found) == 1 else __import__('tensorflow').__version__)
+_CHECK = f"""
+import sys
+sys.path = [path for path in sys.path if path]
+if sys.version_info < (3, 6):
+    import pkgutil
+    sys.exit({_OLD_WITH_TENSORFLOW} if pkgutil.find_loader('tensorflow') else {_OLD})
+import importlib.util
+spec = importlib.util.find_spec('tensorflow')
+sys.exit(0 if spec and spec.origin and spec.loader else {_NO_TENSORFLOW})
 """
-_TOO_OLD = 4
 _CHECK_SECONDS = 60
 _ADVICE = "Pass --python with the interpreter, or the environment's folder, that you train with."
+TOO_OLD = f"{{}} is Python 2, or older than Python 3.6, and graphaudit cannot run TensorFlow in it. {WITHOUT_RUNNING}"
 
 
 class NoTensorFlowError(GraphAuditError):
+    pass
+
+
+class OldPythonError(NoTensorFlowError):
     pass
 
 
@@ -48,32 +52,24 @@ def _check(python: str) -> int:
         return 1
 
 
-def find_interpreter(python: str | None) -> str:
+def find_interpreter(python: str | None, scripts_own: str | None = None) -> str:
     if os.name != "posix":
         raise NoTensorFlowError("graphaudit can only run TensorFlow on Linux and macOS. On Windows, use WSL.")
     named = python or os.environ.get("GRAPHAUDIT_PYTHON")
     candidates = [resolve(named)] if named else []
     if not python:
-        candidates += filter(None, [shutil.which("python"), sys.executable])
-    for candidate in dict.fromkeys(candidates):
+        candidates += filter(None, [scripts_own, shutil.which("python"), shutil.which("python3"), sys.executable])
+    candidates, old = list(dict.fromkeys(candidates)), []
+    for candidate in candidates:
         status = _check(candidate)
-        if status == 0:
+        if status == _OLD_WITH_TENSORFLOW:
+            raise OldPythonError(TOO_OLD.format(candidate))
+        if status == _OLD:
+            old.append(candidate)
+        elif status == 0:
+            for one in old:
+                print(f"graphaudit: {TOO_OLD.format(one)} Using {candidate} instead.", file=sys.stderr)
             return candidate
-        if python and status == _TOO_OLD:
-            raise NoTensorFlowError(f"{candidate} is older than Python 3.6. {_ADVICE}")
-    raise NoTensorFlowError(f"There is no TensorFlow in {' or '.join(dict.fromkeys(candidates))}. {_ADVICE}")
-
-
-def tensorflow_version(python: str) -> str:
-    done = subprocess.run(
-        [python, "-c", _VERSION],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode or not done.stdout.strip():
-        cause = (done.stderr.strip().splitlines() or ["no message"])[-1]
-        raise NoTensorFlowError(f"The TensorFlow in {python} cannot be imported ({cause}). {_ADVICE}")
-    return done.stdout.split()[-1]
+    if old:
+        raise NoTensorFlowError(TOO_OLD.format(old[0]))
+    raise NoTensorFlowError(f"There is no TensorFlow in {' or '.join(candidates)}. {_ADVICE}")

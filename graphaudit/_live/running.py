@@ -1,42 +1,52 @@
-"""Runs a user's script under the probe, with a scratch folder, as the source of a `Watch`."""
+"""Runs a user's program with the probe and a scratch folder, as the source of a `Watch`."""
 
 import os
+import socket
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from graphaudit._live import stalls
-from graphaudit._live.child import PROBE, Child
+from graphaudit._live.child import Child
 from graphaudit._live.decoding import Event
+from graphaudit._live.program import Program
 from graphaudit._live.watch import Watch
+from graphaudit._model.errors import GraphAuditError
 from graphaudit._probe.protect import places
 from graphaudit._protect.guard import Guard
 from graphaudit._protect.scratch import scratch_folder
 
-# For a script that has ended to close its files and run its exit handlers.
+# For a script that has ended to close its files.
 _EXIT_SECONDS = 5
 
 
 class _RunningScript:
-    def __init__(self, child: Child, stacks: str) -> None:
-        self._child, self._stacks = child, stacks
+    def __init__(self, child: Child, shared: str) -> None:
+        self._child, self._shared = child, shared
 
     @property
     def age(self) -> float:
         return self._child.age
 
+    @property
+    def sender(self) -> int:
+        return self._child.sender
+
     def next_event(self, timeout: float) -> Event | None:
         return self._child.next_event(timeout)
 
+    def has_processes(self) -> bool:
+        return bool(self._child.descendants())
+
     def ask_to_flush(self) -> None:
-        self._child.send({"type": "flush"})
+        self._child.tell_all({"type": "flush"})
 
     def cpu_share(self) -> float:
         return stalls.cpu_share(self._child.descendants)
 
-    def dump_stacks(self) -> str:
-        return stalls.dump_stacks(self._child.told["pid"], self._stacks)
+    def dump_stacks(self, pid: int) -> str:
+        return stalls.dump_stacks(pid, places.stacks(self._shared, pid))
 
     def warn(self, text: str) -> None:
         _show(f"graphaudit: {text}\n".encode())
@@ -51,9 +61,8 @@ def _show(data: bytes) -> None:
 
 @contextmanager
 def watching(
-    python: str,
-    mode: str,
-    request: Mapping[str, Any],
+    program: Program,
+    settings: Mapping[str, Any],
     load_timeout: float,
     allow_write: Sequence[str],
     listeners: Sequence[Callable[[bytes], None]] = (),
@@ -64,16 +73,27 @@ def watching(
         for listen in (_show, guard.on_output, *listeners):
             listen(data)
 
-    with scratch_folder() as scratch:
-        guard = Guard(scratch, allow_write, [request["target"]["script"] or "", *request["target"]["arguments"]])
-        stacks = os.path.join(places.shared(scratch), "stacks")
-        request = {**request, "scratch": places.shared(scratch), "stacks": stacks}
-        paths = filter(None, [os.path.join(PROBE, "startup"), os.environ.get("PYTHONPATH")])
-        environment = {"PYTHONPATH": os.pathsep.join(paths)}
-        with Child(python, mode, request, plan=guard.plan, environment=environment, on_output=on_output) as child:
-            script = _RunningScript(child, stacks)
-            watch = Watch(script, load_timeout)
+    with scratch_folder() as scratch, socket.socket(socket.AF_UNIX) as listener:
+        guard, shared = Guard(scratch, allow_write, [program.name, *program.arguments]), places.shared(scratch)
+        with places.socket_address(shared) as address:
+            listener.bind(address)
+        listener.listen()
+        environment = program.environment({**settings, "scratch": shared})
+        with Child(
+            program.command,
+            program.target,
+            listener=listener,
+            plan=guard.plan,
+            environment=environment,
+            on_output=on_output,
+        ) as child:
+            script = _RunningScript(child, shared)
+            watch = Watch(script, load_timeout, is_launcher=bool(program.launcher))
+            watch.script.skipped = program.skipped
             yield watch
             if watch.has_ended:
                 child.wait(_EXIT_SECONDS)
+        # An old Python leaves this, since it cannot run the probe.
+        with suppress(FileNotFoundError), open(os.path.join(shared, "refusal"), errors="replace") as refusal:
+            raise GraphAuditError(refusal.read())
         watch.script.files = guard.finish(child.told, script.warn)

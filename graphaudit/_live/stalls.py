@@ -41,6 +41,8 @@ def _cpu_seconds(process: psutil.Process) -> float:
 def dump_stacks(pid: int, path: str) -> str:
     """The probe has asked faulthandler to write every thread's stack to `path` on this signal."""
     try:
+        # Only a process that has made this file has asked for the signal.
+        os.truncate(path, 0)
         os.kill(pid, signal.SIGURG)
         time.sleep(_DUMP_SECONDS)
         with open(path, encoding="unicode_escape", errors="replace") as file:

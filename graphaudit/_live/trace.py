@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from graphaudit._analysis.graph.constants import role_from_stack
-from graphaudit._analysis.leaks.conclude import ConstantsOfLine, TraceRecord
+from graphaudit._analysis.leaks.conclude import ConstantsOfLine, ProcessRecord, TraceRecord
 from graphaudit._analysis.leaks.memory import Reading
 from graphaudit._analysis.leaks.retraces import Trace
 from graphaudit._analysis.pipelines.stages import Pipelines, Stage
@@ -14,41 +14,58 @@ from graphaudit._live.decoding import Event
 from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch
 from graphaudit._model.graph import Tensor
+from graphaudit._model.observations import Locate
 from graphaudit._model.progress import listener
 from graphaudit._probe import events
 
 _MOST_READINGS = 4000
 
 
-class Recorder:
-    def __init__(self) -> None:
-        self._record = TraceRecord()
-        self._locate = cache(locate)
+def record_trace(watch: Watch, timeout: float | None, steps: int | None = None) -> TraceRecord:
+    """`steps` bounds those of all processes together."""
+    record, locate_once = TraceRecord(), cache(locate)
+    recorders: dict[int, _Recorder] = {}
 
-    def record(self, watch: Watch, timeout: float | None) -> TraceRecord:
-        record = self._record
-        try:
-            while not watch.has_ended and record.ended_by == "script":
-                self._note(watch.next_event())
-                if timeout is not None and watch.clock >= timeout:
-                    record.ended_by = "timeout"
-        except KeyboardInterrupt:
-            record.ended_by = "interrupt"
-        if watch.script.failure:
-            record.ended_by = "crash"
-        for event in watch.flush():
-            self._note(event)
-        return record
+    def note(event: Event | None) -> None:
+        if isinstance(event, events.Heartbeat):
+            listener.get().expect("Importing" if watch.is_importing else f"Step {record.steps:,}", None)
+            if steps is not None and len(recorders) > 1 and record.steps > steps:
+                record.ended_by = "steps"
+        elif event is not None:
+            if watch.sender not in recorders:
+                record.processes.append(ProcessRecord())
+                recorders[watch.sender] = _Recorder(record.processes[-1], locate_once)
+            recorders[watch.sender].note(event)
+            if isinstance(event, events.StepLimitReached):
+                record.ended_by = "steps"
 
-    def _note(self, event: Event | None) -> None:
+    try:
+        while not watch.has_ended and record.ended_by == "script":
+            note(watch.next_event())
+            if timeout is not None and watch.clock >= timeout:
+                record.ended_by = "timeout"
+    except KeyboardInterrupt:
+        record.ended_by = "interrupt"
+    if watch.script.failure and record.ended_by == "script":
+        record.ended_by = "crash"
+    for event in watch.flush():
+        note(event)
+    return record
+
+
+class _Recorder:
+    """Of one process."""
+
+    def __init__(self, record: ProcessRecord, locate: Locate) -> None:
+        self._record, self._locate = record, locate
+
+    def note(self, event: Event) -> None:
         record = self._record
         match event:
-            case events.Heartbeat():
-                listener.get().expect("Importing" if event.is_importing else f"Step {record.steps:,}", None)
             case events.TraceProgress():
                 record.steps, record.not_watched = max(record.steps, event.steps), event.not_watched
             case events.StepLimitReached():
-                record.steps, record.ended_by = event.steps, "steps"
+                record.steps = event.steps
             case events.StackSeen():
                 record.sites.stacks[event.number] = tuple(filter(None, map(self._locate, event.stack)))
             case events.OpsAdded():

@@ -1,10 +1,12 @@
 """Follows the events that every watched script has, and keeps its clock. It has no process of its own."""
 
 import signal
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from graphaudit._live.decoding import Event, Exited, describe_exit
+from graphaudit._live.decoding import SCRIPT, Event, Exited, Gone, describe_exit
 from graphaudit._live.source import locate_all
 from graphaudit._live.stalls import read_stall
 from graphaudit._model.observations import Failure, Script, Stall
@@ -12,6 +14,8 @@ from graphaudit._probe import events
 from graphaudit._probe.ownership import Ownership
 
 _POLL_SECONDS, _FLUSH_SECONDS = 0.1, 2
+# For a Python that a launcher has left in the background to get as far as importing TensorFlow.
+_BACKGROUND_SECONDS = 5
 
 
 class EventSource(Protocol):
@@ -20,31 +24,52 @@ class EventSource(Protocol):
     @property
     def age(self) -> float: ...
 
+    @property
+    def sender(self) -> int: ...
+
     def next_event(self, timeout: float) -> Event | None: ...
+
+    def has_processes(self) -> bool: ...
 
     def ask_to_flush(self) -> None: ...
 
     def cpu_share(self) -> float: ...
 
-    def dump_stacks(self) -> str: ...
+    def dump_stacks(self, pid: int) -> str: ...
 
     def warn(self, text: str) -> None: ...
+
+
+@dataclass
+class _Process:
+    pid: int = 0
+    ownership: Ownership = field(default_factory=Ownership)
+    has_tensorflow: bool = False
 
 
 class Watch:
     """`clock` stands still while libraries are imported, which can take seconds at any point."""
 
-    def __init__(self, source: EventSource, load_timeout: float) -> None:
+    def __init__(self, source: EventSource, load_timeout: float, *, is_launcher: bool = False) -> None:
         self._source, self._load_timeout = source, load_timeout
         self._importing_seconds = 0.0
         self._importing_since: float | None = None
-        self._ownership = Ownership()
-        self.script = Script()
+        self._importing: set[int] = set()
+        self._living: dict[int, _Process] = defaultdict(_Process)
+        self._helpers_failure: Failure | None = None  # of a Python without TensorFlow, which may not matter
+        self._warned: set[str] = set()
+        self._last_left_at: float | None = None  # once the launcher itself has exited
+        self.script = Script(is_launcher=is_launcher)
         self.has_ended = False
 
     @property
+    def sender(self) -> int:
+        """The number of the process that the last event came from."""
+        return self._source.sender
+
+    @property
     def is_importing(self) -> bool:
-        return self._importing_since is not None
+        return bool(self._importing)
 
     @property
     def clock(self) -> float:
@@ -59,48 +84,77 @@ class Watch:
         event = self._source.next_event(timeout)
         if event is not None:
             self._importing_seconds = self._seconds_importing()
-            self._importing_since = (
-                self._source.age if isinstance(event, events.Heartbeat) and event.is_importing else None
-            )
+            self._importing.discard(self.sender)
+            if isinstance(event, events.Heartbeat) and event.is_importing:
+                self._importing.add(self.sender)
+            self._importing_since = self._source.age if self._importing else None
             self._note(event)
+        if self._last_left_at is not None and not self._living:
+            is_late = self._source.age - self._last_left_at > _BACKGROUND_SECONDS
+            self.has_ended = self.has_ended or is_late or not self._source.has_processes()
         return event
 
     def _note(self, event: Event) -> None:
         match event:
             case events.Started():
-                self._ownership = event.ownership
+                process = self._living[self.sender]
+                process.pid, process.ownership = event.pid, event.ownership
             case events.TensorFlowLoaded():
                 self.script.version = event.version
-            case events.HooksMissing():
+                self._living[self.sender].has_tensorflow = True
+            case events.HooksMissing() if fresh := [name for name in event.names if name not in self._warned]:
+                self._warned.update(fresh)
                 self._source.warn(
-                    f"TensorFlow {self.script.version} should have {', '.join(event.names)}, and does not. "
+                    f"TensorFlow {self.script.version} should have {', '.join(fresh)}, and does not. "
                     "What passes through there is not watched."
                 )
             case events.Ended(crash):
-                self.has_ended = True
-                self.script.failure = crash and Failure(crash.error, crash.headline, locate_all(crash.stack))
+                self._note_end(crash and Failure(crash.error, crash.headline, locate_all(crash.stack)))
+            case Gone():
+                self._living.pop(self.sender, None)
+                if self._last_left_at is not None:
+                    self._last_left_at = self._source.age
             case Exited() if not self.has_ended:
-                self.has_ended = True
-                self.script.failure = _death(event.code)
+                self._living.pop(SCRIPT, None)
+                if event.code:
+                    self.script.failure = self.script.failure or self._helpers_failure or _death(event, self.script)
+                self.has_ended = bool(event.code) or not self.script.is_launcher
+                self._last_left_at = self._source.age
+
+    def _note_end(self, failure: Failure | None) -> None:
+        """The first failure is kept: a parent's is mostly that its worker has failed."""
+        process = self._living.pop(self.sender, None)
+        if self.sender == SCRIPT:
+            self.has_ended = True
+        if self.sender == SCRIPT or (process and process.has_tensorflow):
+            self.script.failure = self.script.failure or failure
+        else:
+            self._helpers_failure = failure or self._helpers_failure
 
     def flush(self) -> Iterator[Event]:
-        """The events that the probe still holds, as far as it can answer."""
+        """The events that the probes still hold, as far as they can answer."""
         self._source.ask_to_flush()
-        deadline = self._source.age + _FLUSH_SECONDS
-        while not self.has_ended and self._source.age < deadline:
+        deadline, awaited = self._source.age + _FLUSH_SECONDS, set(self._living)
+        while awaited & self._living.keys() and not self.has_ended and self._source.age < deadline:
             event = self.next_event(deadline - self._source.age)
-            if event is None or isinstance(event, events.Flushed):
-                return
-            yield event
+            if isinstance(event, events.Flushed):
+                awaited.discard(self.sender)
+            elif event is not None:
+                yield event
 
-    def stall(self) -> Stall:
-        return read_stall(self._source.cpu_share(), self._source.dump_stacks(), self._ownership)
+    def stall(self, sender: int | None = None) -> Stall:
+        """Of that process, or else of the newest."""
+        process = self._living.get(max(self._living, default=SCRIPT) if sender is None else sender)
+        share = self._source.cpu_share()
+        if process is None:
+            return read_stall(share, "", Ownership())
+        return read_stall(share, self._source.dump_stacks(process.pid), process.ownership)
 
 
-def _death(code: int) -> Failure | None:
-    if code == 0:
-        return None
-    error = f"The script {describe_exit(code)}."
-    if code == -signal.SIGKILL:
+def _death(exited: Exited, script: Script) -> Failure:
+    error = f"The script {describe_exit(exited.code)}."
+    if exited.code == -signal.SIGKILL:
         error += " The system does that when memory runs out."
+    elif script.is_launcher and exited.last_output:
+        error += f" Its last line was: {exited.last_output}"
     return Failure(error, error, ())

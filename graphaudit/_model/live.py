@@ -1,7 +1,7 @@
 """The results of the commands that run a script."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from graphaudit._model.result import Result
@@ -13,6 +13,7 @@ class Location:
     line: int
     function: str
     source: str | None = None
+    cell: int | None = None  # of a notebook; `line` is then within it
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class ConstantSite:
     source: str | None
     ops: int
     bytes: int
+    cell: int | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

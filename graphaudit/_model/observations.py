@@ -48,6 +48,8 @@ class Script:
     version: str | None = None  # of its TensorFlow, once that is imported
     failure: Failure | None = None
     files: Files | None = None  # once it has ended
+    is_launcher: bool = False
+    skipped: Sequence[Location] = ()  # lines of a notebook
 
 
 class Stall(NamedTuple):

@@ -2,8 +2,10 @@
 
 import re
 
-RUN_RELEASES = ("1.15", "2.15")
+WITHOUT_RUNNING = "audit, size, diff and rewrite work on its saves all the same."
 LAST_WITH_ESTIMATOR = "2.15"
+# What the line of a call may say, in each Estimator API.
+CALL_WORDS = {"train": ("train(", "fit("), "evaluate": ("evaluate(", "score("), "predict": ("predict",)}
 # The innermost functions of a thread that waits in Session.run.
 SESSION_WAITS = ("_call_tf_sessionrun", "_run_fn")
 SHUFFLE_LOG = re.compile(rb"Filling up shuffle buffer[^\n]*?(\d+) of (\d+)|(Shuffle buffer filled)")
@@ -14,6 +16,10 @@ DATASET_FILES = re.compile(r"python/data/util/structure\.py|python/data/ops/data
 
 _REMOVED_IN_2 = re.compile(
     r"module 'tensorflow[\w.]*' has no attribute|No module named 'tensorflow\.(contrib|examples)|eager execution"
+)
+_PYTHON_2 = re.compile(
+    r"Missing parentheses in call to|name '(xrange|unicode|basestring|raw_input)' is not defined|'iteritems'"
+    r"|No module named '(cPickle|urllib2|Queue|StringIO|cStringIO|ConfigParser)'"
 )
 _VARIABLE_DTYPES = frozenset(
     "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool string complex64 complex128 "  # noqa: SIM905
@@ -30,10 +36,6 @@ def has_estimator(version: str | None) -> bool:
     return release(version) <= release(LAST_WITH_ESTIMATOR)
 
 
-def supports_run(version: str) -> bool:
-    return release(version) in map(release, RUN_RELEASES)
-
-
 def needs_input_tuning(version: str | None) -> bool:
     """TensorFlow 2 adds prefetching and parallel maps by itself."""
     return release(version)[:1] == (1,)
@@ -41,6 +43,10 @@ def needs_input_tuning(version: str | None) -> bool:
 
 def is_error_of_version_1_code(error: str, version: str | None) -> bool:
     return release(version) >= (2,) and _REMOVED_IN_2.search(error) is not None
+
+
+def is_error_of_python_2_code(error: str) -> bool:
+    return _PYTHON_2.search(error) is not None
 
 
 def variable_dtypes(version: str) -> frozenset[str]:

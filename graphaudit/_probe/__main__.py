@@ -1,4 +1,4 @@
-"""Started by path, as `python __main__.py MODE CHANNEL`."""
+"""Started by path, as `python __main__.py MODULE DESCRIPTOR`. The descriptor gives the module's request."""
 
 import importlib
 import os
@@ -12,9 +12,9 @@ def main() -> None:
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [path for path in sys.path if os.path.realpath(path) != os.path.realpath(folder)]
     sys.modules.setdefault(_PACKAGE, type(sys)(_PACKAGE)).__path__ = [folder]
-    mode, descriptor = sys.argv[1:]
-    channel = importlib.import_module(_PACKAGE + ".channel").Channel(int(descriptor))
-    importlib.import_module(f"{_PACKAGE}.{mode}.main").main(channel, channel.receive())
+    module, descriptor = sys.argv[1:]
+    channel = importlib.import_module(_PACKAGE + ".channel").Channel(lambda: int(descriptor))
+    importlib.import_module(f"{_PACKAGE}.{module}.main").main(channel, channel.receive())
 
 
 if __name__ == "__main__":

@@ -15,6 +15,9 @@ class Arguments:
     def _position(self, name: str) -> Optional[int]:
         return self._names.index(name) if name in self._names[: len(self._args)] else None
 
+    def takes(self, name: str) -> bool:
+        return name in self._names
+
     def get(self, name: str, default: Any = None) -> Any:
         position = self._position(name)
         return self._kwargs.get(name, default) if position is None else self._args[position]

@@ -1,5 +1,6 @@
 """Messages to and from the core, apart from the script's own streams."""
 
+import contextlib
 import json
 import os
 import signal
@@ -15,37 +16,51 @@ def _plain(value: Any) -> Any:
 
 
 class Channel:
-    def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
-        self._descriptor = descriptor
-        self._reader = os.fdopen(descriptor, "rb", closefd=False)
+    """It is opened at its first use: most of the Pythons that a script starts never have anything to say."""
+
+    def __init__(self, connect: Callable[[], int], on_open: Callable[[], None] = lambda: None) -> None:
+        self._connect, self._on_open = connect, on_open
+        self._reader: Any = None
         self._lock = threading.RLock()
-        self._owner = os.getpid()
 
     @property
-    def is_forked(self) -> bool:
-        return os.getpid() != self._owner
+    def is_open(self) -> bool:
+        return self._reader is not None
+
+    def open(self) -> None:
+        with self._lock:
+            if not self.is_open:
+                descriptor = self._connect()
+                os.set_inheritable(descriptor, False)
+                # Unbuffered: after a fork, a buffer's lock would belong to a thread that is gone.
+                self._reader = os.fdopen(descriptor, "rb", buffering=0)
+                self._on_open()
 
     def close(self) -> None:
-        self._reader.close()
-        os.close(self._descriptor)
+        reader, self._reader, self._lock = self._reader, None, threading.RLock()
+        if reader is not None:
+            reader.close()
 
     def send(self, event: Tuple[Any, ...]) -> None:
         """`event` is one of the records in `events`."""
-        if self.is_forked:
-            return
         data = json.dumps([type(event).__name__, event], default=_plain).encode() + b"\n"
-        with self._lock:
+        with self._lock, contextlib.suppress(OSError):
+            self.open()
             while data:
-                data = data[os.write(self._descriptor, data) :]
+                data = data[os.write(self._reader.fileno(), data) :]
 
     def receive(self) -> Dict[str, Any]:
-        """Empty once the core has gone."""
-        try:
-            message: Dict[str, Any] = json.loads(self._reader.readline().decode() or "{}")
-        except OSError:
-            return {}
-        return message
+        """Empty once the core has gone. The core waits for an answer before it says more."""
+        self.open()
+        data = b""
+        with contextlib.suppress(OSError):
+            while not data.endswith(b"\n"):
+                more = self._reader.read(1 << 16)
+                if not more:
+                    return {}
+                data += more
+            return dict(json.loads(data.decode()))
+        return {}
 
     def obey(self, on_message: Callable[[Dict[str, Any]], None] = lambda _: None) -> None:
         """Answers the core on a thread of its own, and ends this whole process group if the core is killed."""

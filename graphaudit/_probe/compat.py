@@ -1,11 +1,12 @@
 """All that the probe knows about the versions of TensorFlow: where each hook goes, and what differs."""
 
 import contextlib
+import copy
 import importlib
 import re
 import sys
 import traceback
-from typing import Any, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Tuple
 
 from .hooks import Release, Target
 
@@ -55,10 +56,26 @@ def _target(modules: str, paths: str, **facts: Any) -> Target:
     return Target(tuple(f"{module}:{path}" for module in full for path in paths.split()), **facts)
 
 
-def _estimator(module: str, paths: str, **facts: Any) -> Target:
+def _estimator(module: str, paths: str, since: Release = (1, 1)) -> Target:
     modules = f".estimator.{module} tensorflow_estimator.python.estimator.{module}"
     packages = ("tensorflow.python.estimator.estimator_lib", "tensorflow_estimator")
-    return _target(modules, paths, until=(2, 16), packages=packages, **facts)
+    return _target(modules, paths, since=since, until=(2, 16), packages=packages)
+
+
+def _learn(module: str, paths: str) -> Target:
+    home = "tensorflow.contrib.learn.python.learn"
+    return _target(f"{home}.{module}", paths, until=(2, 0), packages=(home,))
+
+
+class EstimatorApi(NamedTuple):
+    """The function for each role. It takes `self` and `input_fn`, and perhaps `steps` and `checkpoint_path`."""
+
+    train: Target
+    evaluate: Target
+    predict: Target
+    call_input: Optional[Target] = None  # without it, `input_fn` is called with no arguments
+    metrics: Callable[[Any], Any] = dict  # from what `evaluate` returns
+    predicts_lazily: bool = True  # `predict` does nothing until its result is read
 
 
 _OBJECTS = ".training.checkpointable.util .training.tracking.util .checkpoint.checkpoint"
@@ -67,18 +84,41 @@ _DATASETS = ".data.ops.dataset_ops"
 _ITERATORS = ".data.ops.iterator_ops"
 _PROFILERS = ".profiler.profiler_v2 .eager.profiler"
 
-ESTIMATOR_TRAIN = _estimator("estimator", "Estimator.train")
-ESTIMATOR_EVALUATE = _estimator("estimator", "Estimator.evaluate")
-ESTIMATOR_PREDICT = _estimator("estimator", "Estimator.predict")
-ESTIMATOR_INPUT = _estimator("estimator", "Estimator._call_input_fn")
-TRAIN_AND_EVALUATE = _estimator("training", "train_and_evaluate")
+ESTIMATOR_APIS = [
+    EstimatorApi(
+        train=_estimator("estimator", "Estimator.train"),
+        evaluate=_estimator("estimator", "Estimator.evaluate"),
+        predict=_estimator("estimator", "Estimator.predict"),
+        call_input=_estimator("estimator", "Estimator._call_input_fn", since=(1, 3)),
+    ),
+    # Below fit, evaluate and predict, since SKCompat goes round those.
+    EstimatorApi(
+        train=_learn("estimators.estimator", "BaseEstimator._train_model"),
+        evaluate=_learn("estimators.estimator", "BaseEstimator._evaluate_model"),
+        predict=_learn("estimators.estimator", "BaseEstimator._infer_model"),
+        metrics=lambda result: result[0],
+        predicts_lazily=False,
+    ),
+]
+TRAIN_AND_EVALUATE = _estimator("training", "train_and_evaluate", since=(1, 4))
+NEW_EXPERIMENT = _learn("experiment", "Experiment.__init__")
+TF_CONFIG_READERS = [
+    _estimator("run_config", "RunConfig.__init__", since=(1, 2)),
+    _learn("estimators.run_config", "RunConfig.__init__"),
+    _target(".distribute.cluster_resolver.tfconfig_cluster_resolver", "_load_tf_config", since=(1, 14)),
+]
 NUMPY_INPUT = _estimator("inputs.numpy_io", "numpy_input_fn")
+LEARN_NUMPY_INPUT = _learn("learn_io.numpy_io", "numpy_input_fn")
+LEARN_PANDAS_INPUT = _learn("learn_io.pandas_io", "pandas_input_fn")
 PANDAS_INPUT = _estimator("inputs.pandas_io", "pandas_input_fn")
 
 MONITORED_RUN = _target(".training.monitored_session", "_HookedSession.run")
+NEW_SESSION = _target(".client.session", "BaseSession.__init__")
 SESSION_RUN = _target(".client.session", "BaseSession.run")
 SESSION_PARTIAL_RUN = _target(".client.session", "BaseSession.partial_run_setup")
-SESSION_MAKE_CALLABLE = _target(".client.session", "BaseSession.make_callable BaseSession._make_callable_from_options")
+SESSION_MAKE_CALLABLE = _target(
+    ".client.session", "BaseSession.make_callable BaseSession._make_callable_from_options", since=(1, 2)
+)
 SESSION_CALLABLE = _target(".client.session", "BaseSession._Callable.__call__", since=(1, 8))
 CLUSTER = _target(".training.server_lib", "Server.__init__")
 
@@ -89,13 +129,13 @@ IMPORTED_OPS = _target(".framework.ops", "Graph._add_new_tf_operations", since=(
 OP_SEED = _target(".framework.ops", "Graph._last_id", until=(2, 1))
 AS_GRAPH_DEF = _target(".framework.ops", "Graph.as_graph_def")
 MAKE_CONSTANT = _target(".framework.constant_op", "_constant_impl", since=(1, 13))
-IS_CONSTANT = _target(".framework.constant_op", "is_constant")
+IS_CONSTANT = _target(".framework.constant_op", "is_constant", since=(1, 3))
 CONSTANT_VALUE = _target(".framework.tensor_util", "_ConstantValue")
-CAPTURE_BY_VALUE = _target(".framework.function", "_FuncGraph._add_op_and_parents")
+CAPTURE_BY_VALUE = _target(".framework.function", "_FuncGraph._add_op_and_parents", since=(1, 3))
 PYTHON_CALL = _target(".ops.script_ops", "FuncRegistry.__call__")
 
-NEW_DATASET = _target(_DATASETS, "DatasetV2.__init__ Dataset.__init__", is_first_enough=True)
-FROM_GENERATOR = _target(_DATASETS, "DatasetV2.from_generator Dataset.from_generator")
+NEW_DATASET = _target(_DATASETS, "DatasetV2.__init__ Dataset.__init__", since=(1, 4), is_first_enough=True)
+FROM_GENERATOR = _target(_DATASETS, "DatasetV2.from_generator Dataset.from_generator", since=(1, 4))
 EAGER_ITERATOR = _target(_ITERATORS, "OwnedIterator.__init__ IteratorV2.__init__", since=(1, 14))
 EAGER_NEXT = _target(_ITERATORS, "OwnedIterator._next_internal IteratorV2._next_internal", since=(1, 14))
 
@@ -103,8 +143,8 @@ FUNCTION_CALL = _target(
     ".eager.def_function .eager.polymorphic_function.polymorphic_function", "Function.__call__", since=(1, 14)
 )
 FUNCTION_TRACE = _target(".framework.func_graph", "func_graph_from_py_func", since=(1, 13))
-TAPE_START = _target(".eager.backprop", "GradientTape.__enter__")
-TAPE_GRADIENT = _target(".eager.backprop", "GradientTape.gradient")
+TAPE_START = _target(".eager.backprop", "GradientTape.__enter__", since=(1, 5))
+TAPE_GRADIENT = _target(".eager.backprop", "GradientTape.gradient", since=(1, 5))
 PROFILER_START = _target(_PROFILERS, "start", since=(1, 14))
 PROFILER_STOP = _target(_PROFILERS, "stop", since=(1, 14))
 
@@ -132,7 +172,9 @@ FOLDER_REMOVE = _file_function("delete_recursively")
 FOLDER_LIST = _file_function("list_directory")
 HDF5_OPEN = _target("h5py._hl.files", "File.__init__", packages=("h5py",))
 OBJECTS_SAVE = _target(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save", since=(1, 9))
-EAGER_SAVER = _target(".training.saver", "Saver._build_eager", since=(1, 5))
+EAGER_SAVER = _target(".training.saver", "Saver._build_eager", since=(1, 4))
+_CHECKPOINT_READERS = ".training.py_checkpoint_reader .pywrap_tensorflow_internal .pywrap_tensorflow"
+_FILE_DATASETS = _constructors("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset")
 # The other functions that hand a path to C code: which argument it is, and what is done with it.
 PATH_USES = {
     _file_function("file_exists"): (0, "read"),
@@ -143,17 +185,14 @@ PATH_USES = {
     _target(_FILES, "atomic_write_string_to_file"): (0, "state"),
     _target(".training.saver", "Saver.restore"): (2, "read"),
     _target(_OBJECTS, "TrackableSaver.restore CheckpointableSaver.restore", since=(1, 9)): (1, "read"),
-    _target(".training.py_checkpoint_reader .pywrap_tensorflow_internal", "NewCheckpointReader"): (0, "read"),
+    _target(_CHECKPOINT_READERS, "NewCheckpointReader"): (0, "read"),
     _target(".ops.gen_io_ops", "restore_v2 read_file"): (0, "read"),
     _target(".ops.gen_io_ops", "write_file"): (0, "write"),
     _target(".lib.io.tf_record", "tf_record_iterator"): (0, "read"),
     _target(".lib.io.tf_record", "TFRecordWriter.__init__"): (1, "write"),
-    _target(".data.ops.readers", _constructors("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset")): (
-        1,
-        "read",
-    ),
+    _target(".data.ops.readers", _FILE_DATASETS, since=(1, 4)): (1, "read"),
     _target(".training.input", "string_input_producer"): (0, "read"),
-    _target(_DATASETS, "DatasetV2.cache Dataset.cache", is_first_enough=True): (1, "cache"),
+    _target(_DATASETS, "DatasetV2.cache Dataset.cache", since=(1, 4), is_first_enough=True): (1, "cache"),
     _target(".summary.writer.event_file_writer", "EventFileWriter.__init__"): (1, "fill"),
     _target(".ops.summary_ops_v2", "create_file_writer create_file_writer_v2", since=(1, 9)): (0, "fill"),
     _target(".profiler.profiler_v2", "start", since=(2, 2)): (0, "fill"),
@@ -178,8 +217,17 @@ def eager_text(value: Any) -> Optional[bytes]:
     return held if isinstance(held, bytes) else None
 
 
-def evaluates_without_checkpoint() -> bool:
-    return release() >= (1, 9)
+def needs_a_checkpoint(estimator: Any) -> bool:
+    """To evaluate."""
+    return release() < (1, 9) or hasattr(estimator, "fit")
+
+
+def train_and_evaluate_returns() -> bool:
+    return release() >= (1, 10)
+
+
+def evaluate_without_delay(experiment: Any) -> None:
+    experiment._eval_delay_secs = 0
 
 
 def makes_its_op_late(dataset: Any) -> bool:
@@ -194,7 +242,8 @@ def is_generated_by_autograph(frame: Any) -> bool:
 @contextlib.contextmanager
 def keeping_all_checkpoints(estimator: Any) -> Iterator[None]:
     config = estimator._config
-    estimator._config = config.replace(keep_checkpoint_max=0)
+    estimator._config = copy.copy(config)
+    estimator._config._keep_checkpoint_max = 0
     try:
         yield
     finally:
@@ -272,8 +321,13 @@ def python_function(token: str) -> Any:
     return sys.modules["tensorflow.python.ops.script_ops"]._py_funcs._funcs.get(token)
 
 
-def flatten(structure: Any) -> Any:
-    return sys.modules["tensorflow.python.util.nest"].flatten(structure)
+def element_specs(dataset: Any) -> Any:
+    """Each has a shape and a dtype, unless it is a sparse tensor's or the like."""
+    flatten = sys.modules["tensorflow.python.util.nest"].flatten
+    if hasattr(dataset, "element_spec"):
+        return flatten(dataset.element_spec)
+    structure = dataset._element_structure
+    return list(map(v1().TensorSpec, structure._flat_shapes, structure._flat_types))
 
 
 def runs_functions_eagerly() -> bool:
@@ -292,11 +346,18 @@ def root_graph(graph: Any) -> Any:
     """The graph that a session will run, around any functions; None if they are called eagerly."""
     if not graph.building_function:
         return graph
-    if sys.modules["tensorflow.python.framework.ops"].executing_eagerly_outside_functions():
+    if getattr(sys.modules["tensorflow.python.framework.ops"], "executing_eagerly_outside_functions", bool)():
         return None
     while graph is not None and graph.building_function:
         graph = getattr(graph, "outer_graph", None) or getattr(graph, "_outer_graph", None)
     return graph
+
+
+def lacks_for_lifting() -> List[str]:
+    """What `run` needs beside its hooks."""
+    ops = sys.modules.get("tensorflow.python.ops.gen_resource_variable_ops")
+    needs = {"resource variables": all(hasattr(ops, name) for name in ("var_handle_op", "assign_variable_op"))}
+    return [name for name, is_there in needs.items() if not is_there]
 
 
 def allow_capture(function: Any, ops: List[Any]) -> None:

@@ -22,7 +22,10 @@ Stack = Tuple[Frame, ...]  # the user's frames, innermost first
 
 
 class Started(NamedTuple):
+    """The first event of each process. It is sent again when more is known of whose files are whose."""
+
     ownership: Ownership
+    pid: int = 0
 
 
 class TensorFlowLoaded(NamedTuple):
@@ -56,11 +59,28 @@ class Ended(NamedTuple):
 # Of a dry run.
 
 
+class ClusterIgnored(NamedTuple):
+    """What would have made an Estimator join a cluster."""
+
+    setting: str
+
+
+class ClusterRefused(NamedTuple):
+    """The script waits to be stopped, since its own session would reach that cluster."""
+
+    target: str
+    site: Optional[Frame]
+
+
 class CallStarted(NamedTuple):
     method: Method
     site: Optional[Frame]
     checkpoint: Optional[str] = None
     step_limit: Optional[int] = None
+
+
+class CallPutOff(NamedTuple):
+    """It has returned a generator, and will be announced again when that is read."""
 
 
 class CallRepeated(NamedTuple):

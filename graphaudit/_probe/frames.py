@@ -2,12 +2,10 @@
 
 import functools
 import os
-import site as _site
 import sys
-import sysconfig
 from typing import Any, Iterable, Iterator, Optional, Sequence, Tuple
 
-from . import compat
+from . import compat, libraries
 from .events import Frame, Stack
 from .ownership import Ownership
 
@@ -18,19 +16,19 @@ def _folders(paths: Iterable[str]) -> Tuple[str, ...]:
     return tuple({os.path.join(form(path), "") for path in paths for form in (os.path.abspath, os.path.realpath)})
 
 
-def _libraries() -> Iterator[str]:
-    yield from (_PROBE, os.path.dirname(os.__file__))
-    yield from map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib"))
-    yield from getattr(_site, "getsitepackages", list)()
+ownership = Ownership(_folders([_PROBE, *libraries.standard_folders()]))
 
 
-ownership = Ownership(_folders(_libraries()))
-
-
-def claim(folders: Iterable[str]) -> None:
+def claim(folders: Iterable[str], disown: Iterable[str] = ()) -> None:
     global ownership  # noqa: PLW0603
-    ownership = ownership._replace(own=_folders(folders))
+    ownership = Ownership(ownership.libraries + _folders(disown), ownership.own + _folders(folders))
     is_users.cache_clear()
+
+
+def sort_out_libraries(tensorflow: Any) -> None:
+    """As its import begins, the path is final and the program that wants it is on the stack."""
+    package = libraries.package_being_run(list(outwards(sys._getframe()))[::-1])
+    claim([package] if package else [], disown=libraries.installed_elsewhere(tensorflow.__file__))
 
 
 @functools.lru_cache(maxsize=4096)

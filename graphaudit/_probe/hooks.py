@@ -57,42 +57,45 @@ def around(function: Callable[..., Any]) -> Callable[[Any], Any]:
 
 class _Finder:
     def __init__(self) -> None:
-        self.callbacks: Dict[str, List[Callable[[Any], None]]] = defaultdict(list)
+        self.before: Dict[str, List[Callable[[Any], None]]] = defaultdict(list)
+        self.after: Dict[str, List[Callable[[Any], None]]] = defaultdict(list)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in self.callbacks:
+        if name not in self.before and name not in self.after:
             return None
         finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec is not None and spec.loader is not None:
-            spec.loader = _Loader(spec.loader, self.callbacks[name], name)
+            spec.loader = _Loader(spec.loader, name)
         return spec
 
 
 class _Loader:
-    def __init__(self, loader: Any, callbacks: List[Callable[[Any], None]], name: str) -> None:
-        self._loader, self._callbacks, self._name = loader, callbacks, name
+    def __init__(self, loader: Any, name: str) -> None:
+        self._loader, self._name = loader, name
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
+        for callback in _finder.before.pop(self._name, ()):
+            callback(module)
         self._loader.exec_module(module)
-        while self._callbacks:
-            self._callbacks.pop(0)(sys.modules.get(self._name, module))
+        for callback in _finder.after.pop(self._name, ()):
+            callback(sys.modules.get(self._name, module))
 
 
 _finder = _Finder()
 
 
-def when_imported(name: str, callback: Callable[[Any], None]) -> None:
+def when_imported(name: str, callback: Callable[[Any], None], *, before_it_runs: bool = False) -> None:
     if name in sys.modules:
         callback(sys.modules[name])
         return
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
-    _finder.callbacks[name].append(callback)
+    (_finder.before if before_it_runs else _finder.after)[name].append(callback)
 
 
 class Installed:

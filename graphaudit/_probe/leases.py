@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import time
-import uuid
 from typing import Callable, Iterator, Optional
 
 PARTIAL_PREFIX = ".graphaudit-partial-"
@@ -23,7 +22,7 @@ def leased_folder(
 ) -> Iterator[str]:
     """Also removes the folders of this kind whose process has gone."""
     _remove_abandoned(parent, prefix, remove)
-    folder = os.path.join(parent, prefix + uuid.uuid4().hex)
+    folder = os.path.join(parent, prefix + os.urandom(8).hex())
     os.mkdir(folder, mode)
     lock = _lock(folder)
     try:
@@ -50,8 +49,8 @@ def _lock(folder: str) -> Optional[int]:
 
 
 def _remove_abandoned(parent: str, prefix: str, remove: Callable[[str], None]) -> None:
-    # 0.1.0's run gave them eight characters.
-    is_ours = re.compile(re.escape(prefix) + r"([0-9a-f]{32}|\w{8})").fullmatch
+    # Those of 0.1.0 have 8 or 32 characters.
+    is_ours = re.compile(re.escape(prefix) + r"\w{8,32}").fullmatch
     for name in filter(is_ours, os.listdir(parent) if os.access(parent, os.R_OK) else ()):
         folder = os.path.join(parent, name)
         with contextlib.suppress(OSError):

@@ -5,7 +5,7 @@ from typing import NamedTuple, Tuple
 
 
 class Ownership(NamedTuple):
-    """Each folder ends in a slash."""
+    """Each folder, or single module, ends in a slash."""
 
     libraries: Tuple[str, ...] = ()
     own: Tuple[str, ...] = ()  # the script's own package is the user's even where it is installed
@@ -13,6 +13,6 @@ class Ownership(NamedTuple):
     def is_users(self, filename: str) -> bool:
         if filename.startswith("<") or "__autograph_generated_file" in filename:
             return False
-        path = os.path.abspath(filename)
+        path = os.path.abspath(filename) + "/"
         is_library = path.startswith(self.libraries) or "/site-packages/" in path or "/dist-packages/" in path
         return not is_library or path.startswith(self.own)

@@ -1,4 +1,4 @@
-"""Runs a script under the core's eye: reports that it lives, and how it ends."""
+"""Keeps one process of a script under the core's eye: reports that it lives, and how it ends."""
 
 import faulthandler
 import os
@@ -9,9 +9,11 @@ import time
 import traceback
 from typing import Any, Dict, Iterable, Optional, Set, Tuple
 
-from . import compat, events, frames, hooks, script
+from . import compat, events, frames, hooks
 from .channel import Channel
 from .hooks import Hook, Installed, Release, Target
+from .life import Life
+from .protect import places
 from .protect.main import protect
 
 _HEARTBEAT_SECONDS = 0.1
@@ -39,11 +41,13 @@ def _is_importing() -> bool:
 
 
 class Watcher:
-    """A command's watcher says what to hook, what to run and what to report with each heartbeat."""
+    """A command's watcher says what to hook, and what to report with each heartbeat."""
 
-    def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
-        self.channel, self.request = channel, request
+    def __init__(self, settings: Dict[str, Any]) -> None:
+        self.settings = settings
+        self.channel = Channel(self._connect, self._greet)
         self.installed = Installed(())
+        self._version = ""
         self._release: Release = ()
         self._missing: Set[Target] = set()
 
@@ -53,46 +57,57 @@ class Watcher:
     def progress(self) -> Tuple[Any, ...]:
         raise NotImplementedError
 
-    def work(self) -> None:
-        script.execute(self.request["target"])
-
     def flush(self) -> None:
         """Sends whatever has been held back."""
         self.channel.send(self.progress())
 
-    def watch(self) -> None:
-        # Python's own signal handlers do not run during a blocked Session.run. This one does.
-        faulthandler.register(signal.SIGURG, os.open(self.request["stacks"], os.O_WRONLY | os.O_CREAT | os.O_APPEND))
+    def on_fork(self) -> None:
+        """The new process is silent until it does something of its own."""
+        self.channel.close()
+
+    def attach(self, life: Life) -> None:
         protect()
         self.installed = Installed(self.hooks())
+        life.on_start.append(self.channel.open)
+        life.on_fork.append(self.on_fork)
+        life.on_end.append(self._on_end)
+        hooks.when_imported("tensorflow", self._before_tensorflow, before_it_runs=True)
+        hooks.when_imported("tensorflow", self._after_tensorflow)
+
+    def _connect(self) -> int:
+        import socket
+
+        with socket.socket(socket.AF_UNIX) as core, places.socket_address(self.settings["scratch"]) as address:
+            core.setblocking(True)
+            core.connect(address)
+            return core.detach()
+
+    def _greet(self) -> None:
+        stacks = os.open(places.stacks(self.settings["scratch"], os.getpid()), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        # Python's own signal handlers do not run during a blocked Session.run. This one does.
+        faulthandler.register(signal.SIGURG, stacks)
+        self.channel.send(events.Started(frames.ownership, os.getpid()))
+        if self._version:
+            self.channel.send(events.TensorFlowLoaded(self._version))
         self.channel.obey(self._on_flush)
-        hooks.when_imported("tensorflow", self._on_tensorflow)
         threading.Thread(target=self._beat, name="graphaudit-pulse", daemon=True).start()
-        crash = self._run()
-        if self.channel.is_forked:
-            sys.exit(1 if crash else 0)
-        self._report_missing_hooks()
-        self.flush()
-        self.channel.send(events.Ended(crash))
 
-    def _run(self) -> Optional[events.Crash]:
-        try:
-            script.prepare(self.request["target"])
-            self.channel.send(events.Started(frames.ownership))
-            self.work()
-            for thread in threading.enumerate():
-                if not thread.daemon and thread is not threading.main_thread():
-                    thread.join()
-        except SystemExit as error:
-            return None if error.code in (None, 0) else describe_crash(error)
-        except BaseException as error:
-            traceback.print_exception(type(error), error, script.script_traceback(error))
-            return describe_crash(error)
-        return None
+    def _before_tensorflow(self, module: Any) -> None:
+        frames.sort_out_libraries(module)
+        # Launchers start it in the background, and it never ends.
+        if os.path.basename(next(iter(getattr(sys, "argv", ())), "")) != "tensorboard":
+            self.channel.send(events.Started(frames.ownership, os.getpid()))
 
-    def _on_tensorflow(self, _: Any) -> None:
-        self._release = compat.release()
-        self.channel.send(events.TensorFlowLoaded(compat.version()))
+    def _after_tensorflow(self, _: Any) -> None:
+        self._version, self._release = compat.version(), compat.release()
+        if self.channel.is_open:
+            self.channel.send(events.TensorFlowLoaded(self._version))
+
+    def _on_end(self, error: Optional[BaseException]) -> None:
+        if self.channel.is_open or error:
+            self._report_missing_hooks()
+            self.flush()
+            self.channel.send(events.Ended(describe_crash(error) if error else None))
 
     def _on_flush(self, _: Dict[str, Any]) -> None:
         self.flush()

@@ -43,7 +43,8 @@ def main() -> None:
 
         linux.adopt_orphans()
     started = _start(order)
-    os.close(order["channel"])
+    if order["channel"]:
+        os.close(order["channel"])
     tell(**started)
     threading.Thread(target=_reap, args=(started["pid"], tell), daemon=True).start()
     from graphaudit._protect.processes import kill_descendants

@@ -60,7 +60,10 @@ def place(location: Mapping[str, Any] | None) -> str:
     """As editors take it, and relative if the file is below the working folder."""
     if location is None:
         return ""
-    return f"{location['file'].removeprefix(os.getcwd() + os.sep)}:{location['line']}"
+    file = location["file"].removeprefix(os.getcwd() + os.sep)
+    if location.get("cell"):
+        return f"{file}, cell {location['cell']}, line {location['line']}"
+    return f"{file}:{location['line']}"
 
 
 def _code(label: str, locations: Sequence[Mapping[str, Any]]) -> Exhibit:

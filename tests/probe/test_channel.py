@@ -1,3 +1,4 @@
+import os
 import pathlib
 import socket
 
@@ -17,7 +18,7 @@ FRAME = ("/project/模型\udcff.py", 3, "main")
 def ends():
     ours, theirs = socket.socketpair()
     with ours, theirs, ours.makefile("rb") as lines:
-        yield Channel(theirs.fileno()), map(decode, lines)
+        yield Channel(lambda: os.dup(theirs.fileno())), map(decode, lines)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ for argument in sys.argv[1:]:
     graph, _, prefix = argument.partition(",")
     with tf.Session(graph=tf.Graph()) as session:
         if prefix:
-            tf.train.import_meta_graph(graph).restore(session, prefix)
+            tf.train.import_meta_graph(graph, clear_devices=True).restore(session, prefix)
         else:
             with open(graph, "rb") as file:
                 tf.import_graph_def(tf.GraphDef.FromString(file.read()), name="")

@@ -13,17 +13,24 @@ spec = importlib.util.spec_from_file_location(
 sys.modules["probe"] = importlib.util.module_from_spec(spec)
 compat, hooks = importlib.import_module("probe.compat"), importlib.import_module("probe.hooks")
 
-targets = {}
-for name, value in vars(compat).items():
-    for target in value if isinstance(value, dict) and name.isupper() else [value]:
-        if isinstance(target, hooks.Target):
-            targets[target] = name + " " + target.name
+
+def targets_in(value):
+    if isinstance(value, hooks.Target):
+        return [value]
+    return [target for item in value for target in targets_in(item)] if isinstance(value, (dict, list, tuple)) else []
+
+
+targets = {
+    one: name + " " + one.name for name in dir(compat) if name.isupper() for one in targets_in(vars(compat)[name])
+}
 pass_on = hooks.around(lambda original, *args, **kwargs: original(*args, **kwargs))
 installed = hooks.Installed(hooks.Hook(target, hooks.Layer.OBSERVE, pass_on) for target in targets)
 
 # As a script would: TensorFlow brings most modules, and the others come with their first use.
 getattr(getattr(importlib.import_module("tensorflow"), "estimator", None), "Estimator", None)
 importlib.import_module("sqlite3")
+if compat.release() < (2,):
+    importlib.import_module("tensorflow.contrib.learn")
 if importlib.util.find_spec("h5py"):
     importlib.import_module("h5py")
 release = compat.release()

@@ -11,6 +11,7 @@ from graphaudit._analysis.pipelines.checks import input_findings
 from graphaudit._analysis.pipelines.labels import draw
 from graphaudit._analysis.scripts.crashes import crash_finding
 from graphaudit._analysis.scripts.protection import protection_findings, protection_of
+from graphaudit._analysis.scripts.starting import fix_without_tensorflow, starting_findings, without_tensorflow
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import DryRunResult, EstimatorCall
 from graphaudit._model.observations import Failure, Locate, Method, Script, Stall
@@ -34,6 +35,14 @@ STOPPED_EARLY = Code(
     evidence=[Keys("")],
     fix="To judge one, name it with --estimator and --input-fn.",
 )
+RAN_LOCALLY = Code(
+    name="ran-locally",
+    topic="scripts",
+    severity="info",
+    manual="A dry run left out the cluster that an Estimator would have joined.",
+    evidence=[Keys("")],
+    fix="A hang that comes from the cluster itself, such as a task that does not answer, cannot show here.",
+)
 _CODE_OF_VERDICT = {code.name: code for code in (ENDLESS_CALL, EMPTY, SLOW, SPINNING, BLOCKED, NOT_CALLED)}
 
 
@@ -49,13 +58,19 @@ class DryRunRecord:
     stall: Stall | None = None  # if time ran out outside any call
     was_cut_short: bool = False
     session_runs: int = 0
+    ignored_cluster: str | None = None  # what named it
 
     def calls_of(self, method: Method) -> list[JudgedCall]:
         return [one for one in self.judged if one.judge.call.method == method]
 
 
 def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: float, locate: Locate) -> DryRunResult:
-    findings = protection_findings(script.files)
+    findings = [*protection_findings(script.files), *starting_findings(script.skipped)]
+    if record.ignored_cluster:
+        message = (
+            f"the Estimator ran locally, without {record.ignored_cluster}, so as not to train a cluster's variables."
+        )
+        findings.append(RAN_LOCALLY.finding(message))
     if script.failure:
         crash = _crash(script.failure, script, record)
         findings.append(crash)
@@ -105,16 +120,18 @@ def _without_a_call(script: Script, record: DryRunRecord, load_timeout: float) -
         summary = f"the script had not reached evaluate() after {load_timeout:g} s, and the CPU is {cpu}."
         fix = "Raise --load-timeout if this line only takes long."
         return Verdict("slow" if stall.is_busy else "blocked", summary, fix, stall.main_line)
-    summary = f"the script ended without calling evaluate() or predict(). {_what_it_did(script, record)}"
+    if script.version is None:
+        return Verdict("not-called", f"{without_tensorflow(script)}.", fix_without_tensorflow(script))
+    summary = f"the script ended without calling evaluate() or predict(). {_what_it_did(record)}"
     return Verdict("not-called", summary, NOT_CALLED.fix)
 
 
-def _what_it_did(script: Script, record: DryRunRecord) -> str:
+def _what_it_did(record: DryRunRecord) -> str:
     if trainings := record.calls_of("train"):
         return f"It called train() {plural(len(trainings), 'time')}."
     if record.session_runs:
         return f"It called Session.run() {plural(record.session_runs, 'time')}."
-    return "It used no Estimator." if script.version else "It did not import TensorFlow."
+    return "It used no Estimator."
 
 
 def _verdict_findings(verdict: Verdict, record: DryRunRecord) -> Iterator[Finding]:

@@ -2,18 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median
-from typing import Literal
+from typing import Literal, TypeVar
 
 from graphaudit._analysis.causes.growth import GRAPH_GROWTH
 from graphaudit._analysis.causes.kinds import KINDS, fix_for_causes
 from graphaudit._analysis.graph.constants import Role
 from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, fix_for_roles, severity_of
 from graphaudit._analysis.leaks import memory
-from graphaudit._analysis.leaks.leak_sites import SiteTally
+from graphaudit._analysis.leaks.leak_sites import SiteTally, leak_sites
 from graphaudit._analysis.leaks.memory import Cache, Reading
 from graphaudit._analysis.leaks.retraces import Trace, find_retraces
 from graphaudit._analysis.pipelines.checks import (
@@ -27,6 +27,7 @@ from graphaudit._analysis.pipelines.length import Lengths
 from graphaudit._analysis.pipelines.stages import Stage
 from graphaudit._analysis.scripts.crashes import crash_finding
 from graphaudit._analysis.scripts.protection import protection_findings, protection_of
+from graphaudit._analysis.scripts.starting import fix_without_tensorflow, starting_findings, without_tensorflow
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import ConstantSite, LeakSite, Location, Sample, TraceResult
 from graphaudit._model.observations import Locate, Script
@@ -41,8 +42,9 @@ NO_STEPS = Code(
     severity="warning",
     manual="`trace` saw fewer than two steps.",
     evidence=[Keys("steps")],
-    fix="Pass the arguments that make the script train, or a longer --timeout. Steps in other processes are not seen.",
+    fix="Pass the arguments that make the script train, or a longer --timeout.",
 )
+_Item = TypeVar("_Item")
 _LISTED = 5
 _SAMPLES_KEPT = 300
 
@@ -55,9 +57,8 @@ class ConstantsOfLine:
 
 
 @dataclass
-class TraceRecord:
+class ProcessRecord:
     steps: int = 0
-    ended_by: Ending = "script"
     sites: SiteTally = field(default_factory=SiteTally)
     constants: dict[Location, ConstantsOfLine] = field(default_factory=dict)
     traces: list[Trace] = field(default_factory=list)
@@ -68,24 +69,45 @@ class TraceRecord:
     not_watched: Sequence[str] = ()
 
 
+@dataclass
+class TraceRecord:
+    processes: list[ProcessRecord] = field(default_factory=list)
+    ended_by: Ending = "script"
+
+    @property
+    def steps(self) -> int:
+        return sum(process.steps for process in self.processes)
+
+
 def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> TraceResult:
-    sites = record.sites.sites(record.steps)
-    retraces = find_retraces(record.traces, record.reused)
-    constants = dict(sorted(record.constants.items(), key=lambda item: -item[1].bytes))
-    of_memory = memory.memory_findings(record.readings, _caches(record, locate), is_explained=bool(sites or retraces))
+    """A fault that several processes have is told once. Times and memory are those of the one that tells most."""
+    processes = sorted(record.processes, key=lambda process: -process.steps) or [ProcessRecord()]
+    sites = leak_sites([(process.sites, process.steps) for process in processes])
+    retraces = _once(
+        (one for process in processes for one in find_retraces(process.traces, process.reused)),
+        key=lambda one: (one[0].function, one[0].location),
+    )
+    constants = _largest_constants(processes)
+    by_process = [
+        memory.memory_findings(process.readings, _caches(process, locate), is_explained=bool(sites or retraces))
+        for process in processes
+    ]
+    main, of_memory = max(zip(processes, by_process, strict=True), key=lambda pair: bool(pair[1]))
+    pipelines = [source for process in processes for source in process.pipelines]
     findings = [
         *protection_findings(script.files),
-        *_script_findings(script, record),
+        *starting_findings(script.skipped),
+        *_script_findings(script, main.steps),
         *_growth_findings(sites),
         *(finding for _, finding in retraces),
         *of_memory,
         *_constant_findings(constants, sites),
-        *_untold(input_findings(record.pipelines, script.version, locate), of_memory),
+        *_untold(input_findings(pipelines, script.version, locate), of_memory),
     ]
     # The first steps are slow for reasons of their own.
-    settled = record.readings[2:]
+    settled = main.readings[2:]
     tenth = max(3, len(settled) // 10)
-    growth = memory.growth(record.readings)
+    growth = memory.growth(main.readings)
     return TraceResult(
         findings=worst_first(findings),
         script=name,
@@ -98,23 +120,40 @@ def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> 
         first_step_seconds=memory.step_seconds(settled[:tenth]),
         last_step_seconds=memory.step_seconds(settled[-tenth:]),
         resident_bytes_per_step=growth.per_step if growth else None,
-        input_wait_share=_wait_share(record),
-        not_watched=tuple(record.not_watched),
-        samples=tuple(_samples(record.readings)),
+        input_wait_share=_wait_share(main),
+        not_watched=tuple(main.not_watched) if script.version else (),
+        samples=tuple(_samples(main.readings)),
         protection=protection_of(script.files),
     )
 
 
-def _script_findings(script: Script, record: TraceRecord) -> Iterator[Finding]:
+def _once(items: Iterable[_Item], key: Callable[[_Item], object]) -> list[_Item]:
+    first: dict[object, _Item] = {}
+    for item in items:
+        first.setdefault(key(item), item)
+    return list(first.values())
+
+
+def _largest_constants(processes: Sequence[ProcessRecord]) -> dict[Location, ConstantsOfLine]:
+    """Each process has graphs of its own, so their sizes do not add up."""
+    made = [item for process in processes for item in process.constants.items()]
+    return dict(_once(sorted(made, key=lambda item: -item[1].bytes), key=lambda item: item[0]))
+
+
+def _script_findings(script: Script, steps: int) -> Iterator[Finding]:
     if script.failure:
         yield crash_finding(script.failure, script, "The report covers what was seen until then.")
-    elif record.steps < 2:
+    elif script.version is None:
         yield NO_STEPS.finding(
-            "fewer than two steps were seen, so nothing can be said about leaks.", steps=record.steps
+            f"{without_tensorflow(script)}, so nothing can be said about leaks.",
+            fix=fix_without_tensorflow(script),
+            steps=0,
         )
+    elif steps < 2:
+        yield NO_STEPS.finding("fewer than two steps were seen, so nothing can be said about leaks.", steps=steps)
 
 
-def _caches(record: TraceRecord, locate: Locate) -> list[Cache]:
+def _caches(record: ProcessRecord, locate: Locate) -> list[Cache]:
     lengths = Lengths(generators_restart=True)
     stages = [stage for source in record.pipelines for stage in source.walk() if is_memory_cache(stage)]
     return [Cache(where(stage, locate), caches_endless_input(stage, lengths)) for stage in stages]
@@ -150,8 +189,8 @@ def _constant_sites(constants: Mapping[Location, ConstantsOfLine]) -> list[Const
 
 
 def _constant_findings(constants: Mapping[Location, ConstantsOfLine], leaks: Sequence[LeakSite]) -> Iterator[Finding]:
-    leaking = {(site.file, site.line) for site in leaks}
-    listed = {line: made for line, made in constants.items() if (line.file, line.line) not in leaking}
+    leaking = {(site.file, site.cell, site.line) for site in leaks}
+    listed = {line: made for line, made in constants.items() if (line.file, line.cell, line.line) not in leaking}
     if not listed:
         return
     total = sum(made.bytes for made in listed.values())
@@ -169,7 +208,7 @@ def _constant_findings(constants: Mapping[Location, ConstantsOfLine], leaks: Seq
     )
 
 
-def _wait_share(record: TraceRecord) -> float | None:
+def _wait_share(record: ProcessRecord) -> float | None:
     late = memory.warm(record.readings)
     seconds = memory.step_seconds(late)
     if not seconds:

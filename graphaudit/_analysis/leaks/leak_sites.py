@@ -10,6 +10,7 @@ from graphaudit._model.graph import IndexedByName, Tensor
 from graphaudit._model.live import LeakSite, Location
 from graphaudit._probe.events import NewOp
 
+_Line = tuple[str, int | None, int]
 _TIMES_CLASSIFIED = 3
 _MANY_TIMES = 10
 # About what an op takes in a saved graph, apart from its values.
@@ -83,14 +84,23 @@ class SiteTally:
                 for position, kind in _OpsBetweenSteps([ops[index] for index in repeated]).kinds().items():
                     origins[repeated[position]].kinds[kind] += 1
 
-    def sites(self, steps: int) -> tuple[LeakSite, ...]:
-        """Worst first."""
-        by_line: dict[tuple[str, int], list[tuple[tuple[Location, ...], _Origin]]] = defaultdict(list)
+    def leaks(self, steps: int) -> Iterator[tuple[tuple[Location, ...], _Origin]]:
         for (_, number), origin in self._origins.items():
             if origin.is_leak(steps) and (stack := self.stacks.get(number)):
-                by_line[stack[0].file, stack[0].line].append((stack, origin))
-        sites = [_site(group, max(1, steps)) for group in by_line.values()]
-        return tuple(sorted(sites, key=lambda site: (-weight(site), site.file, site.line)))
+                yield stack, origin
+
+
+def leak_sites(processes: Sequence[tuple[SiteTally, int]]) -> tuple[LeakSite, ...]:
+    """From the tally and the steps of each process. Worst first."""
+    by_line: dict[_Line, list[tuple[tuple[Location, ...], _Origin]]] = defaultdict(list)
+    steps_of: dict[_Line, dict[SiteTally, int]] = defaultdict(dict)
+    for tally, steps in processes:
+        for stack, origin in tally.leaks(steps):
+            line = stack[0].file, stack[0].cell, stack[0].line
+            by_line[line].append((stack, origin))
+            steps_of[line][tally] = steps
+    sites = [_site(group, max(1, sum(steps_of[line].values()))) for line, group in by_line.items()]
+    return tuple(sorted(sites, key=lambda site: (-weight(site), site.file, site.cell, site.line)))
 
 
 def weight(site: LeakSite) -> int:

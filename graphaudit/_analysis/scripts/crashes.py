@@ -29,6 +29,8 @@ def crash_finding(failure: Failure, script: Script, remark: str = "") -> Finding
     if way_round:
         message += " (graphaudit's protection of your files may have caused this.)"
         fix = f"If the script runs without graphaudit, it is not at fault. {way_round}"
+    elif versions.is_error_of_python_2_code(failure.error):
+        fix = f"This looks like Python 2 code, which graphaudit cannot run. {versions.WITHOUT_RUNNING}"
     elif versions.is_error_of_version_1_code(failure.error, script.version):
         fix = (
             f"This looks like TensorFlow 1 code, and it ran in {script.version}. "

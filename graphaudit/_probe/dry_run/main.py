@@ -1,64 +1,45 @@
-"""Runs a script with training capped at one step, and reports each stage of every Estimator call."""
+"""Caps a script's training at one step, and reports each stage of every Estimator call."""
 
 import contextlib
+import copy
 import functools
-import importlib
+import inspect
 import os
-import runpy
 import threading
-from typing import Any, Callable, Dict, Iterator, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional
 
 from .. import compat, events, frames
 from ..arguments import Arguments
-from ..channel import Channel
+from ..compat import EstimatorApi
 from ..events import Frame
 from ..hooks import Hook, Layer, Target, around
 from ..inputs.introspection import mentions
 from ..inputs.watcher import Inputs, queue_runners
+from ..life import Life
 from ..protect.places import is_remote
 from ..watching import Watcher
+from . import schedules
+from .clusters import Clusters
 
 _SHOWN_METRIC_SIZE = 8
+_ITSELF = object()  # the result of a call that returned its estimator
 
 
-def main(channel: Channel, request: Dict[str, Any]) -> None:
-    _DryRun(channel, request).watch()
-
-
-def _resolve(reference: str, loaded: Dict[str, Any]) -> Any:
-    where, name = reference.rsplit(":", 1)
-    if where not in loaded:
-        loaded[where] = (
-            runpy.run_path(where, run_name="graphaudit_target")
-            if where.endswith(".py")
-            else vars(importlib.import_module(where))
-        )
-    first, *rest = name.split(".")
-    if first not in loaded[where]:
-        raise NameError(f"{where} has no {first}")
-    return functools.reduce(getattr, rest, loaded[where][first])
-
-
-def _evaluate_directly(target: Dict[str, Any]) -> None:
-    loaded: Dict[str, Any] = {}
-    estimator, input_fn = _resolve(target["estimator"], loaded), _resolve(target["input_fn"], loaded)
-    estimator = estimator if hasattr(estimator, "evaluate") else estimator(*target["arguments"])
-    if not compat.evaluates_without_checkpoint() and not estimator.latest_checkpoint():
-        estimator.train(input_fn, steps=1)
-    estimator.evaluate(input_fn)
+def attach(life: Life, settings: Dict[str, Any]) -> None:
+    _DryRun(settings).attach(life)
 
 
 class _Call:
-    def __init__(self, method: events.Method) -> None:
-        self.method = method
+    def __init__(self, started: events.CallStarted) -> None:
+        self.started, self.method = started, started.method
         self.thread = threading.current_thread()
         self.steps = 0
         self.is_described = False
 
 
 class _DryRun(Watcher):
-    def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
-        super().__init__(channel, request)
+    def __init__(self, settings: Dict[str, Any]) -> None:
+        super().__init__(settings)
         self._inputs = Inputs()
         self._first_checkpoints: Dict[str, Optional[str]] = {}  # by model folder
         self._call: Optional[_Call] = None
@@ -68,53 +49,52 @@ class _DryRun(Watcher):
     def hooks(self) -> Iterator[Hook]:
         yield from self._inputs.marking_hooks()
         yield from self._inputs.counting_hooks()
+        yield from schedules.hooks()
+        yield from Clusters(self.channel, is_in_call=lambda: self._call is not None).hooks()
         own: Dict[Target, Callable[..., Any]] = {
-            compat.ESTIMATOR_TRAIN: functools.partial(self._train_or_evaluate, "train"),
-            compat.ESTIMATOR_EVALUATE: functools.partial(self._train_or_evaluate, "evaluate"),
-            compat.ESTIMATOR_PREDICT: self._predict,
-            compat.ESTIMATOR_INPUT: self._input_fn,
-            compat.TRAIN_AND_EVALUATE: self._train_and_evaluate,
             compat.MONITORED_RUN: self._step,
             compat.SESSION_RUN: self._session_run,
         }
+        for api in compat.ESTIMATOR_APIS:
+            own[api.train] = functools.partial(self._train_or_evaluate, api, "train")
+            own[api.evaluate] = functools.partial(self._train_or_evaluate, api, "evaluate")
+            own[api.predict] = functools.partial(self._predict, api)
+            if api.call_input:
+                own[api.call_input] = self._input_fn
         yield from (Hook(target, Layer.OBSERVE, around(function)) for target, function in own.items())
-
-    def work(self) -> None:
-        if self.request["target"].get("estimator"):
-            _evaluate_directly(self.request["target"])
-        else:
-            super().work()
 
     def progress(self) -> events.CallProgress:
         call, inputs = self._call, self._inputs
         passes = tuple(map(tuple, inputs.generators))
         return events.CallProgress(call.steps if call else 0, inputs.python_calls, passes, self._session_runs)
 
+    def on_fork(self) -> None:
+        super().on_fork()
+        self._call, self._session_runs = None, 0
+
     def _session_run(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         self._session_runs += 1
         return original(*args, **kwargs)
 
-    @staticmethod
-    def _train_and_evaluate(_: Any, estimator: Any, train_spec: Any, eval_spec: Any) -> Any:
-        """The real one skips evaluation when training is skipped, and in 1.6 loops when it is capped."""
-        estimator.train(train_spec.input_fn, hooks=train_spec.hooks, max_steps=train_spec.max_steps)
-        return estimator.evaluate(
-            eval_spec.input_fn, steps=eval_spec.steps, hooks=eval_spec.hooks, name=eval_spec.name
-        ), []
-
-    def _begin(self, method: events.Method, arguments: Arguments, site: Optional[Frame]) -> _Call:
+    def _begin(self, api: EstimatorApi, method: events.Method, arguments: Arguments, site: Optional[Frame]) -> _Call:
         if self._call is not None:
             # A listener evaluates in the middle of training, or predictions were left unread.
             self._end()
         estimator, checkpoint = arguments.get("self"), arguments.get("checkpoint_path")
         first = self._first_checkpoint(os.fsdecode(estimator.model_dir))
-        if method != "train" and not checkpoint:
+        if not checkpoint and arguments.takes("checkpoint_path"):
             checkpoint = first
             arguments.set("checkpoint_path", checkpoint)
+        if not (api.call_input and self.installed.has(api.call_input)):
+            input_fn = arguments.get("input_fn")
+            arguments.set("input_fn", lambda: self._read_input(input_fn, input_fn))
         self._inputs.generators = []
-        self._call = _Call(method)
-        self.channel.send(events.CallStarted(method, site, checkpoint, arguments.get("steps")))
-        return self._call
+        return self._announce(_Call(events.CallStarted(method, site, checkpoint, arguments.get("steps"))))
+
+    def _announce(self, call: _Call) -> _Call:
+        self._call, call.is_described = call, False
+        self.channel.send(call.started)
+        return call
 
     def _first_checkpoint(self, folder: str) -> Optional[str]:
         """The latest save from before the capped training, unless the script has removed it since."""
@@ -134,7 +114,9 @@ class _DryRun(Watcher):
         shown = {str(name): _plain(value) for name, value in (metrics or {}).items()}
         self.channel.send(events.CallReturned(call.steps if call else 0, shown))
 
-    def _train_or_evaluate(self, method: events.Method, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _train_or_evaluate(
+        self, api: EstimatorApi, method: events.Method, original: Any, *args: Any, **kwargs: Any
+    ) -> Any:
         arguments = Arguments(original, args, kwargs)
         estimator, input_fn = arguments.get("self"), arguments.get("input_fn")
         function = getattr(input_fn, "func", input_fn)
@@ -143,31 +125,54 @@ class _DryRun(Watcher):
         key = (method, frames.stack(), code, owner, arguments.get("steps") is None)
         if key in self._results:
             self.channel.send(events.CallRepeated(method))
-            return estimator if method == "train" else dict(self._results[key])
-        own = self._begin(method, arguments, frames.site())
+            return estimator if self._results[key] is _ITSELF else copy.deepcopy(self._results[key])
+        outer = self._call
+        own = self._begin(api, method, arguments, frames.site())
         with compat.keeping_all_checkpoints(estimator):
             result = arguments.call()
-        self._results[key] = None if method == "train" else dict(result)
+        self._results[key] = _ITSELF if result is estimator else copy.deepcopy(result)
         if self._call is own:
-            self._end(self._results[key])
+            self._end(api.metrics(result) if method == "evaluate" else None)
+        # Its one step is still to come, and must be capped and watched.
+        if outer and outer.method == "train" and not outer.is_described:
+            self._announce(outer)
         return result
 
-    def _predict(self, original: Any, *args: Any, **kwargs: Any) -> Iterator[Any]:
+    def _predict(self, api: EstimatorApi, original: Any, *args: Any, **kwargs: Any) -> Any:
         arguments, site = Arguments(original, args, kwargs), frames.site()
+        begun: List[_Call] = []
 
-        def watched() -> Iterator[Any]:
-            call = self._begin("predict", arguments, site)
-            # The script may take only as many predictions as it wants.
-            with contextlib.suppress(GeneratorExit):
-                yield from arguments.call()
-            if self._call is call:
+        def begin() -> Any:
+            begun.append(self._begin(api, "predict", arguments, site))
+            return arguments.call()
+
+        def end() -> None:
+            if self._call is begun[0]:
                 self._end()
 
-        return watched()
+        def watched(predictions: Callable[[], Any]) -> Iterator[Any]:
+            # The script may take only as many predictions as it wants.
+            with contextlib.suppress(GeneratorExit):
+                yield from predictions()
+            end()
+
+        if api.predicts_lazily:
+            return watched(begin)
+        result = begin()
+        if not inspect.isgenerator(result):
+            end()
+            return result
+        # Until they are read, the script's own work is not this call's.
+        self._call = None
+        self.channel.send(events.CallPutOff())
+        return watched(lambda: self._announce(begun[0]) and result)
 
     def _input_fn(self, original: Any, estimator: Any, input_fn: Any, *args: Any, **kwargs: Any) -> Any:
+        return self._read_input(input_fn, lambda: original(estimator, input_fn, *args, **kwargs))
+
+    def _read_input(self, input_fn: Any, call: Callable[[], Any]) -> Any:
         self.channel.send(events.PhaseEntered("input_fn", frames.definition(input_fn)))
-        result = original(estimator, input_fn, *args, **kwargs)
+        result = call()
         made = [frames.users(tensor.op.traceback) for tensor in _flatten(result) if hasattr(tensor, "op")]
         outside = len(frames.stack())
         site = next((stack[0] for stack in made if len(stack) > outside), None)
@@ -189,7 +194,7 @@ class _DryRun(Watcher):
 
     def _describe(self, session: Any, fetches: Any) -> None:
         self._calls += 1
-        path = os.path.join(self.request["scratch"], f"graph-{self._calls}.pb")
+        path = os.path.join(self.settings["scratch"], f"graph-{os.getpid()}-{self._calls}.pb")
         with open(path, "wb") as file:
             file.write(session.graph.as_graph_def().SerializeToString())
         names = [getattr(fetch, "op", fetch) for fetch in _flatten(fetches)]

@@ -24,8 +24,8 @@ class Inputs:
     def marking_hooks(self) -> Iterator[Hook]:
         yield Hook(compat.CREATE_OP, Layer.MARK, around(self._mark))
         yield Hook(compat.NEW_DATASET, Layer.MARK, around(self._remember_line))
-        yield Hook(compat.NUMPY_INPUT, Layer.MARK, around(self._array_input))
-        yield Hook(compat.PANDAS_INPUT, Layer.MARK, around(self._array_input))
+        for target in (compat.NUMPY_INPUT, compat.PANDAS_INPUT, compat.LEARN_NUMPY_INPUT, compat.LEARN_PANDAS_INPUT):
+            yield Hook(target, Layer.MARK, around(self._array_input))
 
     def counting_hooks(self) -> Iterator[Hook]:
         yield Hook(compat.PYTHON_CALL, Layer.OBSERVE, around(self._count_call))

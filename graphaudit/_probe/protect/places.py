@@ -1,8 +1,9 @@
 """Where things are in the scratch folder, and how a script's processes learn of it. The core uses this too."""
 
+import contextlib
 import json
 import os
-from typing import Dict, Iterable, List
+from typing import Dict, Iterable, Iterator, List
 
 SETTINGS = "GRAPHAUDIT_PROTECTION"
 SYSTEM_FOLDERS = ("/dev", "/proc", "/sys")
@@ -19,6 +20,21 @@ def local_changes(scratch: str) -> str:
 
 def remote_changes(scratch: str) -> str:
     return os.path.join(shared(scratch), "remote")
+
+
+@contextlib.contextmanager
+def socket_address(shared_folder: str) -> Iterator[str]:
+    """Where the core listens. An address has room for about 100 bytes, so it leads through a descriptor if it can."""
+    descriptor = os.open(shared_folder, os.O_RDONLY)
+    try:
+        shortcut = f"/proc/self/fd/{descriptor}"
+        yield os.path.join(shortcut if os.path.isdir(shortcut) else shared_folder, "s")
+    finally:
+        os.close(descriptor)
+
+
+def stacks(shared_folder: str, pid: int) -> str:
+    return os.path.join(shared_folder, f"stacks-{pid}")
 
 
 def temporary(scratch: str) -> str:

@@ -8,9 +8,11 @@ import subprocess
 import threading
 from typing import Any, Dict, List, Optional, Tuple
 
+from .spool import Spool
+
 
 class Core:
-    def __init__(self, command: List[str], spool: int, min_size: int) -> None:
+    def __init__(self, command: List[str], spool: Spool, min_size: int) -> None:
         self._command, self._spool, self._min_size = command, spool, min_size
         self._environment = dict(os.environ)
         self._lock = threading.RLock()
@@ -24,7 +26,7 @@ class Core:
                 return
             self._socket, theirs = socket.socketpair()
             self._socket.settimeout(None)
-            quiet, descriptors = subprocess.DEVNULL, [theirs.fileno(), self._spool]
+            quiet, descriptors = subprocess.DEVNULL, [theirs.fileno(), self._spool.descriptor]
             # In a session of its own, so that a save is finished whatever signal the script gets.
             with theirs:
                 subprocess.call(

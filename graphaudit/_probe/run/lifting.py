@@ -40,8 +40,8 @@ def lifted_keys(graph: Any) -> Dict[str, None]:
 
 
 class Lifter:
-    def __init__(self, request: Dict[str, Any], spool: Spool, on_lift: Callable[[], None]) -> None:
-        self._min_size, self._fewest_elements = request["min_size"], request["fewest_elements"]
+    def __init__(self, settings: Dict[str, Any], spool: Spool, on_lift: Callable[[], None]) -> None:
+        self._min_size, self._fewest_elements = settings["min_size"], settings["fewest_elements"]
         self._numbers, self._lock = itertools.count(), threading.RLock()
         self._has_cluster = False
         self.spool, self._on_lift = spool, on_lift
@@ -69,9 +69,10 @@ class Lifter:
             return "it is in a tf.function that runs eagerly"
         if self._has_cluster:
             return "the script uses a cluster"
-        if dtype.name not in self._fewest_elements:
+        fewest = self._fewest_elements["1" if compat.release() < (2,) else "2"].get(dtype.name)
+        if fewest is None:
             return f"a variable cannot hold {dtype.name}"
-        return "it may be needed while the graph is built" if count < self._fewest_elements[dtype.name] else None
+        return "it may be needed while the graph is built" if count < fewest else None
 
     def _constant(
         self, original: Any, value: Any, dtype: Any, shape: Any, name: Any, verify_shape: Any, *args: Any, **kwargs: Any

@@ -1,14 +1,13 @@
-"""Runs a script for real, with its large constants kept out of the graph. This process has replaced the core's."""
+"""Keeps the large constants of a real run out of its graphs."""
 
-import atexit
 import os
 import sys
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, List, Optional
 
-from .. import compat, script
-from ..channel import Channel
+from .. import compat, frames, hooks, tf_config
 from ..events import Frame
 from ..hooks import Installed
+from ..life import Life
 from .core import Core
 from .lifting import Lifter
 from .saving import Saving
@@ -17,33 +16,41 @@ from .spool import Spool
 _LINES_SHOWN = 3
 
 
-def main(channel: Channel, request: Dict[str, Any]) -> None:
-    channel.close()
+def attach(life: Life, settings: Dict[str, Any]) -> None:
     spool = Spool()
-    core = Core(request["core"], spool.descriptor, request["min_size"])
-    lifter = Lifter(request, spool, on_lift=core.start)
+    core = Core(settings["core"], spool, settings["min_size"])
+    lifter = Lifter(settings, spool, on_lift=core.start)
     installed = Installed([*lifter.hooks(), *Saving(spool, core).hooks()])
+    imported: List[Any] = []  # TensorFlow, if this very process has imported it
 
-    def report() -> None:
-        if not channel.is_forked:
-            print(_summary(lifter), *_warnings(installed), sep="\n", file=sys.__stderr__)
+    def check(_: Any) -> None:
+        refusal = _refusal(installed)
+        if refusal:
+            print(f"graphaudit: {refusal}", file=sys.__stderr__, flush=True)
+            # An exception could be caught, and the script would then train without this.
+            os._exit(2)
 
-    atexit.register(report)
-    try:
-        script.prepare(request["target"])
-        script.execute(request["target"])
-    except BaseException:
-        show = sys.excepthook
-        sys.excepthook = lambda kind, error, _: show(
-            kind, error.with_traceback(script.script_traceback(error)), error.__traceback__
-        )
-        raise
+    def report(_: Optional[BaseException]) -> None:
+        if imported or lifter.lifted or lifter.left:
+            print(_summary(lifter), file=sys.__stderr__, flush=True)
+
+    hooks.when_imported("tensorflow", frames.sort_out_libraries, before_it_runs=True)
+    hooks.when_imported("tensorflow", check)
+    hooks.when_imported("tensorflow", imported.append)
+    life.on_fork += [imported.clear, lifter.lifted.clear, lifter.left.clear]
+    life.on_end.append(report)
 
 
-def _warnings(installed: Installed) -> Iterator[str]:
-    if "tensorflow" in sys.modules:
-        for target in installed.missing(compat.release()):
-            yield f"graphaudit: this TensorFlow lacks {target.name}, so check that its saves load without graphaudit."
+def _refusal(installed: Installed) -> Optional[str]:
+    if tf_config.has_cluster():
+        return tf_config.RUN_REFUSAL
+    lacking = [*compat.lacks_for_lifting(), *(target.name for target in installed.missing(compat.release()))]
+    if not lacking:
+        return None
+    return (
+        f"run needs {', '.join(lacking)}, which TensorFlow {compat.version()} lacks. Nothing was trained. "
+        "Use TensorFlow 1.4 to 2.15, or train as usual and use `graphaudit rewrite` on the saves."
+    )
 
 
 def _size(count: int) -> str:

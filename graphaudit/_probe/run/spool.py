@@ -25,10 +25,15 @@ class Spool:
     """A copy is taken at once, as a Const would, since the script may change its array later."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(prefix="graphaudit-")  # noqa: SIM115
-        self._folder, self._lock = tempfile.gettempdir(), threading.Lock()
-        self.descriptor = self._file.fileno()
+        self._file: Any = None
+        self._lock = threading.RLock()
         self.values: Dict[str, Spooled] = {}
+
+    @property
+    def descriptor(self) -> int:
+        with self._lock:
+            self._file = self._file or tempfile.TemporaryFile(prefix="graphaudit-")  # noqa: SIM115
+        return int(self._file.fileno())
 
     def add(self, array: Any, dtype: Any) -> Spooled:
         if dtype.name == "string":
@@ -53,7 +58,7 @@ class Spool:
         except OSError as error:
             os.ftruncate(self.descriptor, offset)
             message = (
-                f"graphaudit keeps the script's large constants in {self._folder}, and cannot write "
+                f"graphaudit keeps the script's large constants in {tempfile.gettempdir()}, and cannot write "
                 f"{len(data):,} more bytes there ({error.strerror}). Set TMPDIR to a folder with more room."
             )
             raise OSError(error.errno, message) from None

@@ -7,13 +7,34 @@ import sys
 _PACKAGE = "_graphaudit_probe"
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 
-sys.path[:] = [path for path in sys.path if os.path.abspath(path) != _FOLDER]
-if sys.version_info >= (3, 6) and "GRAPHAUDIT_PROTECTION" in os.environ:
-    import importlib
 
-    sys.modules[_PACKAGE] = type(sys)(_PACKAGE)
-    sys.modules[_PACKAGE].__path__ = [os.path.dirname(_FOLDER)]
-    importlib.import_module(_PACKAGE + ".protect.main").protect()
+class _Refusal:
+    """An old Python may run any tool, but must not train unwatched."""
+
+    def find_module(self, name, path=None):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202, ARG002
+        if name == "tensorflow":
+            import json
+
+            settings = json.loads(os.environ["GRAPHAUDIT_PROBE"])
+            message = settings["too_old"].replace("{}", sys.executable)
+            if settings.get("scratch"):
+                with open(os.path.join(settings["scratch"], "refusal"), "w") as file:
+                    file.write(message)
+            else:
+                sys.stderr.write("graphaudit: " + message + "\n")
+            os._exit(2)
+
+
+sys.path[:] = [path for path in sys.path if os.path.abspath(path) != _FOLDER]
+if "GRAPHAUDIT_PROBE" in os.environ:
+    if sys.version_info < (3, 6):  # noqa: UP036
+        sys.meta_path.insert(0, _Refusal())
+    else:
+        import importlib
+
+        sys.modules[_PACKAGE] = type(sys)(_PACKAGE)
+        sys.modules[_PACKAGE].__path__ = [os.path.dirname(_FOLDER)]
+        importlib.import_module(_PACKAGE + ".family").attach()
 
 # The interpreter may have a module of this name itself.
 _this = sys.modules.pop(__name__)

@@ -53,7 +53,7 @@ class Feeding:
     def _send_graph(self, graph: Any) -> None:
         if self._waiting_ops[graph] and self._graphs < _MOST_GRAPHS:
             self._graphs += 1
-            path = os.path.join(self._scratch, f"graph-{self._graphs}.pb")
+            path = os.path.join(self._scratch, f"graph-{os.getpid()}-{self._graphs}.pb")
             try:
                 data = graph.as_graph_def().SerializeToString()
             except Exception:
@@ -94,7 +94,7 @@ def _describe(last: Any) -> Iterator[events.EagerStage]:
     """An eager dataset has no graph, and serialising one would copy its data."""
     datasets = [last]
     for dataset in map(compat.unwrapped_dataset, datasets):
-        kind, specs = compat.dataset_kind(dataset), compat.flatten(dataset.element_spec)
+        kind, specs = compat.dataset_kind(dataset), compat.element_specs(dataset)
         sources = list(dataset._inputs()) if len(datasets) < _MOST_STAGES else []
         function = getattr(getattr(getattr(dataset, "_map_func", None), "function", None), "graph", None)
         rows = _dimensions(dataset._tensors[0])[0] if kind == "TensorSlice" else -1

@@ -3,9 +3,9 @@
 from typing import Any, Dict, Iterator
 
 from .. import compat, events, frames
-from ..channel import Channel
 from ..hooks import Hook, Layer
 from ..inputs.watcher import Inputs
+from ..life import Life
 from ..watching import Watcher
 from .feeding import Feeding
 from .functions import Functions
@@ -21,16 +21,17 @@ _NEEDS = {
 }
 
 
-def main(channel: Channel, request: Dict[str, Any]) -> None:
-    _Trace(channel, request).watch()
+def attach(life: Life, settings: Dict[str, Any]) -> None:
+    _Trace(settings).attach(life)
 
 
 class _Trace(Watcher):
-    def __init__(self, channel: Channel, request: Dict[str, Any]) -> None:
-        super().__init__(channel, request)
-        self._steps = steps = Steps(channel, request["steps"])
-        self._ops = OpLog(channel, steps, request["large_constant"])
-        self._functions, self._feeding = Functions(channel, steps), Feeding(channel, steps, request["scratch"])
+    def __init__(self, settings: Dict[str, Any]) -> None:
+        super().__init__(settings)
+        channel = self.channel
+        self._steps = steps = Steps(channel, settings["steps"])
+        self._ops = OpLog(channel, steps, settings["large_constant"])
+        self._functions, self._feeding = Functions(channel, steps), Feeding(channel, steps, settings["scratch"])
         self._holders = Holders(steps, self._functions)
         self._next_inspection = 2
         steps.at_limit = self.flush
@@ -49,6 +50,12 @@ class _Trace(Watcher):
     def flush(self) -> None:
         self._ops.flush()
         super().flush()
+
+    def on_fork(self) -> None:
+        super().on_fork()
+        self._steps.start_again()
+        self._ops.start_again()
+        self._next_inspection = 2
 
     def _running(self, original: Any) -> Any:
         steps = self._steps

@@ -22,6 +22,9 @@ class OpLog:
         self._channel, self._steps, self._large_constant = channel, steps, large_constant
         self._graphs: Any = weakref.WeakKeyDictionary()
         self._numbers = itertools.count()
+        self.start_again()
+
+    def start_again(self) -> None:
         self._stacks: Set[int] = set()
         self._ops: List[events.NewOp] = []
         self._function_bytes = 0

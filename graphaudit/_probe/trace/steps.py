@@ -32,13 +32,16 @@ class Steps:
 
     def __init__(self, channel: Channel, limit: Optional[int]) -> None:
         self._channel, self._limit = channel, limit
+        self.gauges: Dict[str, Callable[[], Any]] = {}  # by the field of a sample that each fills
+        self.at_limit: Callable[[], None] = lambda: None
+        self.start_again()
+
+    def start_again(self) -> None:
         self._sites: Set[Any] = set()  # of this step
         self._next_step, self._sampled_at = 0, 0.0
         self.count = 0
         self.ticks = 0  # of any line
         self.pending: List[Callable[[], None]] = []  # called once, at the next tick
-        self.gauges: Dict[str, Callable[[], Any]] = {}  # by the field of a sample that each fills
-        self.at_limit: Callable[[], None] = lambda: None
 
     def tick(self, site: Any) -> None:
         """Called as a step begins."""
@@ -60,7 +63,6 @@ class Steps:
 
     def _stop(self) -> None:
         """Waits for the core to end the process. An exception could be caught, and would run the script's clean-up."""
-        if not self._channel.is_forked:
-            self.at_limit()
-            self._channel.send(events.StepLimitReached(self.count))
-            threading.Event().wait()
+        self.at_limit()
+        self._channel.send(events.StepLimitReached(self.count))
+        threading.Event().wait()

@@ -1,0 +1,35 @@
+"""Shortens the functions that alternate training and evaluation, or wait between them."""
+
+import os
+from typing import Any, Iterator
+
+from .. import compat
+from ..hooks import Hook, Layer, around
+
+
+def hooks() -> Iterator[Hook]:
+    yield Hook(compat.TRAIN_AND_EVALUATE, Layer.OBSERVE, around(_train_and_evaluate))
+    yield Hook(compat.NEW_EXPERIMENT, Layer.OBSERVE, around(_new_experiment))
+
+
+def _train_and_evaluate(_: Any, estimator: Any, train_spec: Any, eval_spec: Any) -> Any:
+    """The real one skips evaluation when training is skipped, and in 1.6 loops when it is capped."""
+    listeners = getattr(train_spec, "saving_listeners", None) or None
+    estimator.train(train_spec.input_fn, train_spec.hooks, max_steps=train_spec.max_steps, saving_listeners=listeners)
+    metrics = estimator.evaluate(eval_spec.input_fn, steps=eval_spec.steps, hooks=eval_spec.hooks, name=eval_spec.name)
+    exports = [
+        exporter.export(
+            estimator=estimator,
+            export_path=os.path.join(os.fsdecode(estimator.model_dir), "export", exporter.name),
+            checkpoint_path=estimator.latest_checkpoint(),
+            eval_result=metrics,
+            is_the_final_export=True,
+        )
+        for exporter in eval_spec.exporters
+    ]
+    return (metrics, exports) if compat.train_and_evaluate_returns() else None
+
+
+def _new_experiment(original: Any, experiment: Any, *args: Any, **kwargs: Any) -> None:
+    original(experiment, *args, **kwargs)
+    compat.evaluate_without_delay(experiment)

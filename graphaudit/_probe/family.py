@@ -1,0 +1,35 @@
+"""Puts the probe into this process, and sees that the processes which it starts get one too."""
+
+import functools
+import importlib
+import json
+import os
+from typing import Any
+
+from . import inheritance
+from .arguments import Arguments
+from .hooks import Hook, Installed, Layer, Target, around
+from .life import Life
+from .protect import places
+
+_NEW_PROCESS = Target(("subprocess:Popen.__init__",), packages=("subprocess",))
+
+
+@functools.lru_cache(maxsize=None)
+def attach() -> Life:
+    settings = json.loads(os.environ[inheritance.SETTINGS])
+    names = (inheritance.SETTINGS, inheritance.INTERPRETER, places.SETTINGS)
+    ours = {name: os.environ[name] for name in names if name in os.environ}
+
+    def start_process(original: Any, *args: Any, **kwargs: Any) -> Any:
+        """A script may give its child an environment of its own making."""
+        arguments = Arguments(original, args, kwargs)
+        given = os.environ if arguments.get("env") is None else arguments.get("env")
+        environment = {os.fsdecode(name): os.fsdecode(value) for name, value in given.items()}
+        arguments.set("env", {**ours, **environment, **inheritance.python_path(environment)})
+        return arguments.call()
+
+    life = Life()
+    Installed([Hook(_NEW_PROCESS, Layer.OBSERVE, around(start_process))])
+    importlib.import_module(f"{__package__}.{settings['mode']}.main").attach(life, settings)
+    return life

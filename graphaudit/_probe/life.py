@@ -1,0 +1,65 @@
+"""The turning points of a Python process, however it was started: its script's start, a fork, and its end."""
+
+import atexit
+import os
+import sys
+from typing import Any, Callable, List, Optional
+
+from .hooks import Hook, Installed, Layer, Target, around, replace
+
+# A worker of multiprocessing reports its own errors, and ends without exit handlers.
+_WORKER = Target(("multiprocessing.process:BaseProcess._bootstrap",), packages=("multiprocessing",))
+
+
+class Life:
+    def __init__(self) -> None:
+        self.on_start: List[Callable[[], None]] = []  # only where graphaudit itself starts the script
+        self.on_fork: List[Callable[[], None]] = []  # in the new process
+        self.on_end: List[Callable[[Optional[BaseException]], None]] = []
+        self._has_ended = False
+        # Registered first, so it runs after the script's threads, workers and exit handlers.
+        atexit.register(lambda: self.end(getattr(sys, "last_value", None)))
+        replace(sys, "excepthook", around(self._show_error))
+        replace(os, "fork", around(self._fork))
+        Installed([Hook(_WORKER, Layer.OBSERVE, around(self._work))])
+
+    def start(self) -> None:
+        for callback in self.on_start:
+            callback()
+
+    def end(self, error: Optional[BaseException]) -> None:
+        if not self._has_ended:
+            self._has_ended = True
+            is_success = isinstance(error, SystemExit) and error.code in (None, 0)
+            for callback in self.on_end:
+                callback(None if is_success else error)
+
+    def _show_error(self, original: Any, kind: Any, error: BaseException, traceback: Any) -> None:
+        """Threads may keep a process alive long after its script has failed."""
+        original(kind, error, traceback)
+        if error is getattr(sys, "last_value", None):
+            self.end(error)
+
+    def _fork(self, original: Any) -> Any:
+        pid = original()
+        if not pid:
+            self._has_ended = False
+            for callback in self.on_fork:
+                callback()
+        return pid
+
+    def _work(self, original: Any, process: Any, *args: Any, **kwargs: Any) -> Any:
+        run = process.run
+
+        def watched() -> None:
+            try:
+                run()
+            except BaseException as error:
+                self.end(error)
+                raise
+
+        process.run = watched
+        try:
+            return original(process, *args, **kwargs)
+        finally:
+            self.end(None)

@@ -1,8 +1,10 @@
-"""evaluate() never returns, because its input repeats for ever. Needs TensorFlow 1.15 or 2.x up to 2.15."""
+"""evaluate() never returns, because its input repeats for ever. Needs TensorFlow 1.6 to 2.15."""
 
 import numpy as np
-import tensorflow.compat.v1 as tf
+import tensorflow as tf
 
+if tf.__version__.startswith("2"):
+    tf = tf.compat.v1
 ROWS = np.random.RandomState(0).rand(256, 4).astype(np.float32)
 
 

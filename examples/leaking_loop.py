@@ -1,9 +1,11 @@
-"""Each epoch copies a table into the graph again. Needs TensorFlow 1.15 or newer."""
+"""Each epoch copies a table into the graph again. Needs TensorFlow 1.6 or newer."""
 
 import numpy as np
-import tensorflow.compat.v1 as tf
+import tensorflow as tf
 
-tf.disable_v2_behavior()
+if tf.__version__.startswith("2"):
+    tf = tf.compat.v1
+    tf.disable_v2_behavior()
 TABLE = np.random.RandomState(0).rand(4096, 64).astype(np.float32)
 scale = tf.Variable(1.0)
 

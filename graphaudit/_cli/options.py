@@ -24,8 +24,9 @@ allow_write_option = click.option(
 module_option = click.option("-m", "as_module", is_flag=True, help="SCRIPT is the name of a module, as with python -m.")
 # Everything after SCRIPT belongs to the script.
 SCRIPT_SETTINGS = {"allow_interspersed_args": False}
+SCRIPT_KINDS = "SCRIPT may be a Python file, a notebook, a shell launcher or a console script."
 SCRIPT_RUNS = (
-    "The script really runs, and sees its own changes, but files that exist stay as they are. Its new files are kept, "
+    f"{SCRIPT_KINDS}\n\nThe script really runs, and sees its own changes, but files that exist stay as they are. Its new files are kept, "
     "except saves, exports, summaries and those it left half written. Where the system allows neither a private view "
     "nor Landlock, shell commands and C code are not stopped; the report says which was in force. What the script asks "
     "of a server or a cloud client still happens."

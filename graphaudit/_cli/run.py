@@ -2,11 +2,14 @@ from typing import Any
 
 import click
 
-from graphaudit._cli.options import SCRIPT_SETTINGS, min_size_option, module_option, python_option, target
+from graphaudit._cli.options import SCRIPT_KINDS, SCRIPT_SETTINGS, min_size_option, module_option, python_option, target
 
 
 @click.command(
-    "run", context_settings=SCRIPT_SETTINGS, short_help="Train a script with its large constants kept out of the graph."
+    "run",
+    context_settings=SCRIPT_SETTINGS,
+    epilog=SCRIPT_KINDS,
+    short_help="Train a script with its large constants kept out of the graph.",
 )
 @click.argument("script", type=click.Path(readable=False))
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
@@ -16,7 +19,7 @@ from graphaudit._cli.options import SCRIPT_SETTINGS, min_size_option, module_opt
 def command(script: str, as_module: bool, **options: Any) -> None:
     """Run SCRIPT for real, with its large constants held in variables and not in the graph.
 
-    It needs TensorFlow 1.15 or 2.15, in graph mode or with an Estimator. The saves load in plain
+    It needs TensorFlow 1.4 or newer, in graph mode or with an Estimator. The saves load in plain
     TensorFlow. Streams, signals and the exit status are the script's own. Options go before SCRIPT.
 
     \b

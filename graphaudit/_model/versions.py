@@ -36,6 +36,11 @@ def has_estimator(version: str | None) -> bool:
     return release(version) <= release(LAST_WITH_ESTIMATOR)
 
 
+def isolates_dataset_functions(version: str | None) -> bool:
+    """There a function such as that of `map` runs on a device of its own, which has none of the variables."""
+    return () < release(version) < (1, 6)
+
+
 def needs_input_tuning(version: str | None) -> bool:
     """TensorFlow 2 adds prefetching and parallel maps by itself."""
     return release(version)[:1] == (1,)

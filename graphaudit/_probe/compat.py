@@ -36,13 +36,12 @@ def unoptimised_config() -> Any:
     tf = v1()
     config = tf.ConfigProto(allow_soft_placement=True, inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)
     config.graph_options.optimizer_options.opt_level = tf.OptimizerOptions.L0
-    rewriting = config.graph_options.rewrite_options
-    for field in rewriting.DESCRIPTOR.fields:
+    rewriting: Any = getattr(config.graph_options, "rewrite_options", None)
+    for field in rewriting.DESCRIPTOR.fields if rewriting is not None else ():
         if field.enum_type is not None and field.enum_type.name == "Toggle":
             setattr(rewriting, field.name, rewriting.OFF)
-    rewriting.disable_model_pruning = True
-    if hasattr(rewriting, "disable_meta_optimizer"):
-        rewriting.disable_meta_optimizer = True
+        elif field.name in ("disable_model_pruning", "disable_meta_optimizer"):
+            setattr(rewriting, field.name, True)
     return config
 
 
@@ -102,6 +101,7 @@ ESTIMATOR_APIS = [
 ]
 TRAIN_AND_EVALUATE = _estimator("training", "train_and_evaluate", since=(1, 4))
 NEW_EXPERIMENT = _learn("experiment", "Experiment.__init__")
+MONITORS_END = _learn("monitors", "RunHookAdapterForMonitors.end")
 TF_CONFIG_READERS = [
     _estimator("run_config", "RunConfig.__init__", since=(1, 2)),
     _learn("estimators.run_config", "RunConfig.__init__"),
@@ -126,9 +126,9 @@ CLUSTER = _target(".training.server_lib", "Server.__init__")
 CREATE_OP = _target(".framework.ops", "Graph._create_op_internal Graph.create_op", is_first_enough=True)
 IMPORTED_OPS = _target(".framework.ops", "Graph._add_new_tf_operations", since=(1, 5))
 # TensorFlow 1 seeds each random op with the number of ops before it.
-OP_SEED = _target(".framework.ops", "Graph._last_id", until=(2, 1))
+OP_SEED = _target(".framework.ops", "Graph._last_id", until=(2, 11))
 AS_GRAPH_DEF = _target(".framework.ops", "Graph.as_graph_def")
-MAKE_CONSTANT = _target(".framework.constant_op", "_constant_impl", since=(1, 13))
+MAKE_CONSTANT = _target(".framework.constant_op", "_constant_impl constant", is_first_enough=True)
 IS_CONSTANT = _target(".framework.constant_op", "is_constant", since=(1, 3))
 CONSTANT_VALUE = _target(".framework.tensor_util", "_ConstantValue")
 CAPTURE_BY_VALUE = _target(".framework.function", "_FuncGraph._add_op_and_parents", since=(1, 3))
@@ -224,6 +224,13 @@ def needs_a_checkpoint(estimator: Any) -> bool:
 
 def train_and_evaluate_returns() -> bool:
     return release() >= (1, 10)
+
+
+def validate_now(adapter: Any) -> None:
+    """Makes each of its monitors that evaluates do so, unless it has."""
+    for monitor in adapter._monitors:
+        if hasattr(monitor, "eval_steps") and getattr(monitor, "_latest_path", "") is None:
+            monitor.every_n_step_end(monitor._last_successful_step or 0, {})
 
 
 def evaluate_without_delay(experiment: Any) -> None:
@@ -342,6 +349,16 @@ def tensor_proto() -> Any:
     return sys.modules["tensorflow.core.framework.tensor_pb2"].TensorProto
 
 
+def cannot_reach_variables(graph: Any) -> bool:
+    """Before 1.6, a dataset's function runs on a device of its own, and sees only the tensors that it captures."""
+    return release() < (1, 6) and graph.building_function and not graph._capture_by_value
+
+
+def is_eager() -> bool:
+    context = sys.modules.get("tensorflow.python.eager.context")
+    return bool((getattr(context, "executing_eagerly", None) or getattr(context, "in_eager_mode", bool))())
+
+
 def root_graph(graph: Any) -> Any:
     """The graph that a session will run, around any functions; None if they are called eagerly."""
     if not graph.building_function:
@@ -356,15 +373,13 @@ def root_graph(graph: Any) -> Any:
 def lacks_for_lifting() -> List[str]:
     """What `run` needs beside its hooks."""
     ops = sys.modules.get("tensorflow.python.ops.gen_resource_variable_ops")
-    needs = {"resource variables": all(hasattr(ops, name) for name in ("var_handle_op", "assign_variable_op"))}
+    function = getattr(sys.modules.get("tensorflow.python.framework.function"), "_FuncGraph", None)
+    needs = {
+        "resource variables": hasattr(ops, "var_handle_op"),
+        "constant_op.is_constant": hasattr(sys.modules.get("tensorflow.python.framework.constant_op"), "is_constant"),
+        "functions that capture by value": hasattr(function, "_add_op_and_parents"),
+    }
     return [name for name, is_there in needs.items() if not is_there]
-
-
-def allow_capture(function: Any, ops: List[Any]) -> None:
-    name = (
-        "_allowlisted_stateful_ops" if hasattr(function, "_allowlisted_stateful_ops") else "_whitelisted_stateful_ops"
-    )
-    setattr(function, name, [*getattr(function, name), *ops])
 
 
 def only_logs_or_saves_graphs(filename: str) -> bool:

@@ -82,9 +82,18 @@ class Planner:
             return self._fate_when_fed(name) if self._options.to_placeholder else self._fate_of_initial_value(name)
         if function in self._early_functions:
             return "left", "its function runs while variables are initialised or restored", ()
+        if function is not None and self._is_isolated(function):
+            return "left", "in this version of TensorFlow, its function cannot read a variable", ()
         if function is not None and not self._options.include_functions:
             return "left in function", "it is inside a function; --include-functions moves it", ()
         return "variable", "", ()
+
+    def _is_isolated(self, function: str) -> bool:
+        topology = self._topology
+        if not versions.isolates_dataset_functions(topology.meta.meta_info_def.tensorflow_version):
+            return False
+        iterators = (node for node in topology.nodes.values() if node.op == "OneShotIterator")
+        return function not in {node.attr["dataset_factory"].func.name for node in iterators}
 
     def _obstacle(self, function: str | None, name: str, value: Value) -> str | None:
         tensor = value.tensor

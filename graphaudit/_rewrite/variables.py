@@ -42,7 +42,8 @@ class LiftedVariable:
         handle = editor.add(
             name, "VarHandleOp", (), CPU, dtype=self.dtype, shape=shape_attr(self.value.tensor), **names
         )
-        return editor.add(f"{handle}/read", "ReadVariableOp", [handle + output], CPU, dtype=self.dtype)
+        # TensorFlow 1.7 and 1.8 look the read up by this name.
+        return editor.add(f"{handle}/Read/ReadVariableOp", "ReadVariableOp", [handle + output], CPU, dtype=self.dtype)
 
     def add_assign(self, name: str, source: str) -> str:
         if self._is_resource:

@@ -9,11 +9,18 @@ from pathlib import Path
 import pytest
 
 MAIN_VERSIONS = ("1.6", "1.15", "2.15", "newest")  # a test runs on these unless it names its own
-VERSIONS = ("1.6", "1.12", "1.13", "1.14", "1.15", "2.0", "2.15", "newest")
+VERSIONS = (
+    "1.0", "1.2", "1.4", "1.6", "1.7", "1.8", "1.10", "1.12", "1.13", "1.14", "1.15",
+    "2.0", "2.4", "2.10", "2.15", "newest",
+)  # fmt: skip
 ROOT = Path(__file__).parents[2]
 SCRIPTS = ROOT / "tests" / "scripts"
 CASES = ROOT / "tests" / "cases"
 SAMPLES = ROOT / "sample_checkpoints"
+
+
+def versions_between(first, last):
+    return VERSIONS[VERSIONS.index(first) : VERSIONS.index(last) + 1]
 
 
 def unavailable(reason):

@@ -24,7 +24,7 @@ _PHRASES = {
 }
 _COUNTED = ("Repeat", "Take", "Skip", "Batch", "PaddedBatch", "Shuffle", "Prefetch")
 # TensorFlow adds these by itself.
-_HIDDEN = ("Options", "Model", "Optimize", "Finalize", "MaxIntraOpParallelism", "PrivateThreadPool")
+_HIDDEN = ("Options", "Model", "Optimize", "Finalize", "MaxIntraOpParallelism", "PrivateThreadPool", "sometimes")
 _MOST_LINES = 40
 
 

@@ -25,7 +25,7 @@ _ONE_FOR_ONE = frozenset(
 )
 _BATCHES = frozenset(("Batch", "PaddedBatch", "ParallelBatch", "MapAndBatch", "DenseToSparseBatch", "Rebatch"))
 _THINS = frozenset(
-    ("Filter", "ParallelFilter", "Skip", "Shard", "Unbatch", "Window", "SlidingWindow", "GroupByWindow", "IgnoreErrors")
+    "Filter ParallelFilter Skip Shard AutoShard Unbatch Window SlidingWindow GroupByWindow IgnoreErrors".split()  # noqa: SIM905
 )
 _FILES = frozenset(("TextLine", "TFRecord", "FixedLengthRecord", "CSV", "MatchingFiles", "SparseTensorSlice"))
 _COUNT_POSITION = {"Repeat": 0, "ShuffleAndRepeat": 3}

@@ -125,6 +125,8 @@ class Pipelines:
         body, index = self._follow(body, name)
         if index is None or depth > _DEEPEST or not _is_dataset(body.nodes.ops[index]):
             return Stage("", name)
+        if spread := _spread_dataset(body.nodes, index):
+            return self._stage(body, spread, depth + 1)
         key = (id(body), index)
         if key not in self._stages and len(self._stages) < _MOST_STAGES:
             # A file can describe a cycle.
@@ -167,6 +169,16 @@ class Pipelines:
     def _inspect_functions(self, names: tuple[str, ...]) -> tuple[frozenset[str], bool]:
         called = list(self.nodes_called(names))
         return frozenset(node.op for node in called), any(map(_may_stop, called))
+
+
+def _spread_dataset(nodes: Nodes, index: int) -> str | None:
+    """Under a distribution strategy, each device reads its share of the user's dataset through a generator."""
+    if nodes.ops[index] == "GeneratorDataset":
+        for name in nodes.node(index).inputs:
+            source = nodes.positions.get(producer(name))
+            if source is not None and nodes.ops[source] == "MultiDeviceIteratorInit":
+                return next(iter(nodes.node(source).inputs), None)
+    return None
 
 
 def _may_stop(node: Node) -> bool:

@@ -26,7 +26,21 @@ TENSORS, ARRAYS, PRODUCER, QUEUE, READER, EPOCH_LIMIT = (
     "reader",
     "epoch limit",
 )
-_MAY_END = ("PyFunc", "Iterator", "Dequeue", "Unstage", "Barrier", "CountUpTo", "ReaderRead", "RecordInput", "Recv")
+SOMETIMES = "sometimes"  # its inputs are read only in a branch, or their end does not raise
+_MAY_END = (
+    "PyFunc",
+    "Iterator",
+    "Dequeue",
+    "Unstage",
+    "Barrier",
+    "CountUpTo",
+    "ReaderRead",
+    "RecordInput",
+    "Recv",
+    "FunctionBuffering",
+)
+_NEXT = ("IteratorGetNext", "IteratorGetNextSync")
+_OPTIONAL_NEXT = "IteratorGetNextAsOptional"
 
 
 class StepSources:
@@ -45,7 +59,8 @@ class StepSources:
         starts = {producer(fetch) for fetch in fetches}
         if not starts <= self._nodes.positions.keys():
             return (Stage("", "an unknown fetch"),)
-        return tuple(stage for index in self._needed(starts) for stage in self._stages(self._nodes.node(index), queues))
+        stages = (stage for index in self._needed(starts) for stage in self._stages(self._nodes.node(index), queues))
+        return tuple(dict.fromkeys(stages))
 
     def _needed(self, names: Set[str]) -> list[int]:
         """These nodes and all that they read, back to the sources, in file order."""
@@ -57,8 +72,13 @@ class StepSources:
         return sorted(needed)
 
     def _stages(self, node: Node, queues: tuple[str, ...]) -> list[Stage]:
-        if node.op in ("IteratorGetNext", "IteratorGetNextSync"):
-            return self._datasets.get(self._handle(node.inputs[0]).name) or [Stage("", node.name, site_of(node))]
+        if node.op in (*_NEXT, _OPTIONAL_NEXT):
+            datasets = self._datasets.get(self._handle(node.inputs[0]).name) or [Stage("", node.name, site_of(node))]
+            is_sure = node.op in _NEXT and "Switch" not in self._node(node.inputs[0]).op
+            return datasets if is_sure else [Stage(SOMETIMES, node.name, inputs=tuple(datasets))]
+        if node.name in self._datasets:
+            # An iterator that is passed to a function counts where it is read.
+            return []
         if "QueueDequeue" in node.op:
             return [self._queue(self._handle(node.inputs[0]), queues)]
         if "ReaderRead" in node.op:
@@ -66,10 +86,13 @@ class StepSources:
         if "CountUpTo" in node.op:
             return [Stage(EPOCH_LIMIT, node.name)]
         is_fed = node.op in ops.PLACEHOLDERS - {"PlaceholderWithDefault"}
-        called = self._pipelines.nodes_called(callees(node))
-        if is_fed or _is_source(node.op) or any(_is_source(inner.op) for inner in called):
-            return [Stage("", node.name, site_of(node))]
-        return []
+        inside = {inner.op for inner in self._pipelines.nodes_called(callees(node)) if _is_source(inner.op)}
+        if inside and inside <= {*_NEXT, _OPTIONAL_NEXT}:
+            handles = (self._handle(name) for name in node.inputs)
+            passed = [self._datasets.get(one.name) for one in handles if "Iterator" in one.op and "Next" not in one.op]
+            if passed and all(passed):
+                return [Stage(SOMETIMES, node.name, inputs=tuple(one for some in passed for one in some or ()))]
+        return [Stage("", node.name, site_of(node))] if is_fed or inside or _is_source(node.op) else []
 
     def _handle(self, name: str) -> Node:
         node = self._node(name)
@@ -98,6 +121,9 @@ class StepSources:
                 return Length(FINITE)
             if stage.kind in (QUEUE, READER):
                 return shortest([of(source) for source in stage.inputs])
+            if stage.kind == SOMETIMES:
+                read = shortest([of(source) for source in stage.inputs])
+                return Length(UNKNOWN) if read.kind == FINITE else read
             return datasets.of(stage) if stage.kind else Length(UNKNOWN)
 
         return shortest([of(source) for source in self.sources])

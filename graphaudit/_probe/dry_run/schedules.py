@@ -10,6 +10,7 @@ from ..hooks import Hook, Layer, around
 def hooks() -> Iterator[Hook]:
     yield Hook(compat.TRAIN_AND_EVALUATE, Layer.OBSERVE, around(_train_and_evaluate))
     yield Hook(compat.NEW_EXPERIMENT, Layer.OBSERVE, around(_new_experiment))
+    yield Hook(compat.MONITORS_END, Layer.OBSERVE, around(_end_monitors))
 
 
 def _train_and_evaluate(_: Any, estimator: Any, train_spec: Any, eval_spec: Any) -> Any:
@@ -28,6 +29,12 @@ def _train_and_evaluate(_: Any, estimator: Any, train_spec: Any, eval_spec: Any)
         for exporter in eval_spec.exporters
     ]
     return (metrics, exports) if compat.train_and_evaluate_returns() else None
+
+
+def _end_monitors(original: Any, adapter: Any, session: Any) -> None:
+    """One step is too few for a ValidationMonitor to have its turn."""
+    compat.validate_now(adapter)
+    original(adapter, session)
 
 
 def _new_experiment(original: Any, experiment: Any, *args: Any, **kwargs: Any) -> None:

@@ -74,23 +74,22 @@ class Lifter:
             return f"a variable cannot hold {dtype.name}"
         return "it may be needed while the graph is built" if count < fewest else None
 
-    def _constant(
-        self, original: Any, value: Any, dtype: Any, shape: Any, name: Any, verify_shape: Any, *args: Any, **kwargs: Any
-    ) -> Any:
+    def _constant(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         """An array is taken before TensorFlow makes a protocol buffer of it, which fails past 2 GB."""
+        value = args[0] if args else kwargs.get("value")
         if isinstance(value, np.ndarray) and value.dtype.kind in "biufc" and value.size * 16 >= self._min_size:
-            tf = compat.v1()
-            kind = tf.as_dtype(dtype or value.dtype).base_dtype
+            tf, arguments = compat.v1(), Arguments(original, args, kwargs)
+            kind, shape = tf.as_dtype(arguments.get("dtype") or value.dtype).base_dtype, arguments.get("shape")
             wanted = value.shape if shape is None else tuple(tf.TensorShape(shape).as_list())
-            fits = wanted == value.shape or (not verify_shape and None not in wanted and np.prod(wanted) == value.size)
-            is_plain = kind.is_floating or kind.is_integer or kind.is_bool or kind.is_complex
-            if fits and is_plain and value.size * kind.size >= self._min_size and not tf.executing_eagerly():
+            may_reshape = not arguments.get("verify_shape") and None not in wanted
+            fits = wanted == value.shape or (may_reshape and np.prod(wanted) == value.size)
+            is_plain = kind.is_floating or kind.is_integer or kind == tf.bool or kind.is_complex
+            if fits and is_plain and value.size * kind.size >= self._min_size and not compat.is_eager():
                 graph = tf.get_default_graph()
                 if self._obstacle(graph, kind, wanted) is None:
-                    return self._lift(
-                        graph, np.asarray(value, kind.as_numpy_dtype).reshape(wanted), kind, name
-                    ).outputs[0]
-        return original(value, dtype, shape, name, verify_shape, *args, **kwargs)
+                    array = np.asarray(value, kind.as_numpy_dtype).reshape(wanted)
+                    return self._lift(graph, array, kind, arguments.get("name")).outputs[0]
+        return original(*args, **kwargs)
 
     def _create(self, original: Any, graph: Any, op_type: str, *args: Any, **kwargs: Any) -> Any:
         if op_type != "Const":
@@ -109,11 +108,20 @@ class Lifter:
         return arguments.call()
 
     def _lift(self, graph: Any, array: Any, dtype: Any, name: Optional[str]) -> Any:
-        value, tf = self.spool.add(array, dtype), compat.v1()
+        value = self.spool.add(array, dtype)
         self.lifted[frames.site()] += value.length
         self._on_lift()
         with self._lock:
             self._prepare_feed(compat.root_graph(graph), value)
+        if not compat.cannot_reach_variables(graph):
+            return self._read(graph, value, name)
+        root = compat.root_graph(graph)
+        _state(root).extra_ops += 1
+        with root.as_default(), root.control_dependencies(None):
+            return self._read(root, value, f"graphaudit_captured/Const_{next(self._numbers)}/")
+
+    def _read(self, graph: Any, value: Spooled, name: Optional[str]) -> Any:
+        tf, dtype = compat.v1(), value.dtype
         attrs = {"dtype": tf.AttrValue(type=dtype.as_datatype_enum), VALUE: tf.AttrValue(s=value.key.encode())}
         with _on_cpu(graph):
             read = graph.create_op(
@@ -184,9 +192,8 @@ class Lifter:
 
     def _capture(self, original: Any, function: Any, op: Any) -> Any:
         """A one-shot iterator refuses ops with state, but these variables never change."""
-        if self._value_of(op) is not None:
-            compat.allow_capture(function, [op, op.inputs[0].op])
-        return original(function, op)
+        value = self._value_of(op)
+        return original(function, op) if value is None else self._read(function, value, op.name)
 
 
 def _shape_attr(value: Spooled) -> Any:

@@ -103,7 +103,8 @@ class Saving:
         ):
             return arguments.call()
         suffix = "." + arguments.get("meta_graph_suffix", "meta") if arguments.get("write_meta_graph", True) else None
-        self._thread.save = {"saver": saver, "suffix": suffix, "strips": arguments.get("strip_default_attrs", False)}
+        options = {"strip_default_attrs": True} if arguments.get("strip_default_attrs") else {}
+        self._thread.save = {"saver": saver, "suffix": suffix, "options": options}
         # The graph is written with the weights, before the state file names this save and older ones are deleted.
         arguments.set("write_meta_graph", False)
         try:
@@ -132,7 +133,7 @@ class Saving:
         parent = os.path.dirname(local) if is_local else tempfile.gettempdir()
         os.makedirs(parent, exist_ok=True)
         with graph.as_default():
-            meta = self._in_form("marked", save["saver"].export_meta_graph, strip_default_attrs=save["strips"])
+            meta = self._in_form("marked", save["saver"].export_meta_graph, **save["options"])
         with leased_folder(parent) as folder:
             staged, target = os.path.join(folder, "staged"), local if is_local else os.path.join(folder, "finished")
             write_weights(staged)

@@ -13,11 +13,9 @@ def restore_constants(graph_def: Any, fill: Callable[[Any, str], None]) -> None:
     """`fill(node, key)` gives each Const its value."""
     _restore(graph_def.node, fill, set())
     for function in graph_def.library.function:
-        restored = _restore(
-            function.node_def,
-            fill,
-            {_producer(name) for name in [*function.ret.values(), *function.control_ret.values()]},
-        )
+        # Before 1.14, a function has no control outputs.
+        outputs = [*function.ret.values(), *getattr(function, "control_ret", {}).values()]
+        restored = _restore(function.node_def, fill, set(map(_producer, outputs)))
 
         def renamed(name: str, restored: Set[str] = restored) -> str:
             return name.replace(":value:", ":output:") if _producer(name) in restored else name

@@ -68,11 +68,10 @@ class _Comparison:
 def _read(model: Dict[str, Any]) -> Any:
     from google.protobuf import message, text_format
     from tensorflow.core.protobuf import saved_model_pb2
+    from tensorflow.core.protobuf.meta_graph_pb2 import MetaGraphDef
 
     tf = compat.v1()
-    kind = {"graph": tf.GraphDef, "checkpoint": tf.MetaGraphDef, "saved_model": saved_model_pb2.SavedModel}[
-        model["kind"]
-    ]
+    kind = {"graph": tf.GraphDef, "checkpoint": MetaGraphDef, "saved_model": saved_model_pb2.SavedModel}[model["kind"]]
     if model.get("too_large"):
         raise ValueError("it is larger than 2 GiB")
     with open(model["graph"], "rb") as file:
@@ -82,7 +81,7 @@ def _read(model: Dict[str, Any]) -> Any:
     except message.DecodeError:
         parsed = text_format.Parse(data.decode("utf-8-sig"), kind())
     if model["kind"] == "graph":
-        return tf.MetaGraphDef(graph_def=parsed)
+        return MetaGraphDef(graph_def=parsed)
     return parsed.meta_graphs[0] if model["kind"] == "saved_model" else parsed
 
 
@@ -113,7 +112,9 @@ def _asset_paths(meta: Any, graph_path: str) -> Dict[str, str]:
     from tensorflow.core.protobuf import meta_graph_pb2
 
     packed = meta.collection_def["saved_model_assets"].any_list.value
-    assets = list(meta.asset_file_def) + [meta_graph_pb2.AssetFileDef.FromString(item.value) for item in packed]
+    assets = list(getattr(meta, "asset_file_def", ())) + [
+        meta_graph_pb2.AssetFileDef.FromString(item.value) for item in packed
+    ]
     return {
         asset.tensor_info.name: os.path.join(os.path.dirname(graph_path), "assets", asset.filename) for asset in assets
     }

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -188,10 +189,29 @@ def test_arguments_streams_signals_and_status_pass_through(tensorflow, tmp_path)
     assert (failed.returncode, "the script's own error" in traceback, "_probe" in traceback) == (1, True, False)
 
 
-@pytest.mark.versions("1.6", "newest")
-def test_an_untested_version_is_refused_before_the_script_starts(tensorflow, tmp_path):
-    done = cli("run", "--python", tensorflow.python, SAVING, tmp_path, "many")
-    assert (done.returncode, done.stdout, "1.15 and 2.15" in done.stderr) == (2, "", True)
+@pytest.mark.versions("1.6")
+def test_a_tensorflow_that_lacks_a_part_is_refused_before_anything_trains(tensorflow, tmp_path):
+    """The real package, by links, with one function under another name."""
+    home = Path(tensorflow.python).parents[1] / "lib" / "python3.6" / "site-packages" / "tensorflow"
+    copy = shutil.copytree(
+        home,
+        tmp_path / "packages" / "tensorflow",
+        copy_function=os.symlink,
+        ignore=shutil.ignore_patterns("__pycache__", "include"),
+    )
+    changed = copy / "python" / "framework" / "function.py"
+    text = changed.read_text().replace("_add_op_and_parents", "_renamed")
+    changed.unlink()
+    changed.write_text(text)
+    environment = {**os.environ, "PYTHONPATH": f"{copy.parent}:{os.environ['PYTHONPATH']}"}
+    done = cli("run", "--python", tensorflow.python, SAVING, tmp_path, "many", env=environment)
+    assert (done.returncode, done.stdout, "_add_op_and_parents" in done.stderr) == (2, "", True)
+
+
+@pytest.mark.versions("1.0", "1.2", "1.6")
+def test_only_the_versions_before_1_4_are_refused(tensorflow, tmp_path):
+    done = cli("run", "--python", tensorflow.python, SAVING, tmp_path, "again", 1)
+    assert (done.returncode, "run needs" in done.stderr) == ((0, False) if tensorflow.version == "1.6" else (2, True))
 
 
 def test_a_cluster_is_refused(tmp_path):

@@ -1,0 +1,1 @@
+from tests.probe.conftest import shared_modules  # noqa: F401

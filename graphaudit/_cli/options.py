@@ -25,12 +25,12 @@ module_option = click.option("-m", "as_module", is_flag=True, help="SCRIPT is th
 # Everything after SCRIPT belongs to the script.
 SCRIPT_SETTINGS = {"allow_interspersed_args": False}
 SCRIPT_KINDS = "SCRIPT may be a Python file, a notebook, a shell launcher or a console script."
-SCRIPT_RUNS = (
-    f"{SCRIPT_KINDS}\n\nThe script really runs, and sees its own changes, but files that exist stay as they are. Its new files are kept, "
-    "except saves, exports, summaries and those it left half written. Where the system allows neither a private view "
-    "nor Landlock, shell commands and C code are not stopped; the report says which was in force. What the script asks "
-    "of a server or a cloud client still happens."
-)
+SCRIPT_RUNS = f"""{SCRIPT_KINDS}
+
+The script really runs, and sees its own changes, but files that exist stay as they are. Its new files are kept, except
+saves, exports, summaries and those that it left half written. Where the system allows neither a private view nor
+Landlock, shell commands and C code are not stopped; the report says which was in force. Requests to servers and cloud
+clients still happen."""
 
 
 def _note_late_options() -> None:

@@ -17,8 +17,9 @@ def rows(epochs):
 
 
 def serve():
-    x = tf.placeholder(tf.float32, [None, 1])
-    return learn.InputFnOps({"x": x}, None, {"x": x})
+    examples = tf.placeholder(tf.string, [None])
+    features = tf.parse_example(examples, {"x": tf.FixedLenFeature([1], tf.float32)})
+    return learn.InputFnOps(features, None, {"examples": examples})
 
 
 def regressor(column="x"):

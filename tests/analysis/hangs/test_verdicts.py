@@ -202,7 +202,7 @@ def test_not_called(call):
     assert (judged(trained), "train() 1 time" in trained.summary) == (("not-called", None), True)
     assert "Session.run() 7 times" in dry_run(events.CallProgress(0, session_runs=7), *ENDED).summary
     assert "no Estimator" in dry_run(*ENDED).summary
-    assert "did not import" in dry_run(*ENDED, version=None).summary
+    assert "never imported" in dry_run(*ENDED, version=None).summary
 
 
 @pytest.mark.parametrize(("cpu", "verdict"), [(1, "slow"), (0, "blocked")])

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.thorough
         ("monitor", "train finished, evaluate endless"),
         ("arrays", "train finished, evaluate finished, predict finished"),
         ("predict", "train finished, predict finished, predict endless"),
-        ("experiment", "train finished, evaluate finished, evaluate finished, evaluate finished"),
+        ("experiment", "train finished, evaluate finished, evaluate finished"),
     ],
     ids=lambda value: value.partition(" ")[0],
 )

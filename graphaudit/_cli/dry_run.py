@@ -25,7 +25,7 @@ from graphaudit._cli.output import output_options, report, take_output
 @module_option
 @python_option
 @click.option(
-    "--timeout", metavar="SECONDS", type=float, default=30, help="The limit for each Estimator call. Default: 30."
+    "--timeout", metavar="SECONDS", type=float, default=30, help="The limit for the steps of each call. Default: 30."
 )
 @click.option(
     "--load-timeout",

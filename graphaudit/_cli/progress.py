@@ -14,10 +14,16 @@ _REFRESH_SECONDS = 0.1
 
 
 class _Bar(Progress):
+    is_shown = True
+
     def __init__(self) -> None:
         self._label, self._done = "Working", 0
         self._total: int | None = None
         self.finished = threading.Event()
+
+    def tell(self, text: str) -> None:
+        # While the bar is drawn, rich puts this above it.
+        print(f"graphaudit: {printable(text)}", file=sys.stderr, flush=True)
 
     def expect(self, label: str, total: int | None) -> None:
         self._label, self._total, self._done = printable(label), total, 0

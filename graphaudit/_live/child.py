@@ -9,8 +9,8 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from itertools import count
-from typing import Any
+from itertools import count, islice
+from typing import Any, TypeVar
 
 import psutil
 
@@ -20,6 +20,7 @@ from graphaudit._model.errors import GraphAuditError
 from graphaudit._probe.events import Started
 from graphaudit._protect.keeper import Message, Plan
 
+_Answer = TypeVar("_Answer")
 _POLL_SECONDS = 0.05
 _TAIL_BYTES = 4096
 
@@ -112,6 +113,21 @@ class Child:
     def tell_all(self, message: Mapping[str, Any]) -> None:
         for connection in self._senders:
             _send(connection, message)
+
+    def ask(self, sender: int, message: Mapping[str, Any], answer: type[_Answer], timeout: float) -> _Answer | None:
+        """The other events that come meanwhile wait their turn."""
+        self._events = deque(pair for pair in self._events if not isinstance(pair[1], answer))
+        for connection, number in self._senders.items():
+            if number == sender:
+                _send(connection, message)
+        deadline = time.monotonic() + timeout
+        while sender in self._senders.values() and time.monotonic() < deadline:
+            earlier = len(self._events)
+            self._read(_POLL_SECONDS)
+            for number, event in islice(self._events, earlier, None):
+                if number == sender and isinstance(event, answer):
+                    return event
+        return None
 
     def next_event(self, timeout: float) -> Event | None:
         """None after `timeout` seconds. `Exited` comes once, when the program itself has gone."""

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from graphaudit._analysis.hangs.conclude import DryRunRecord, JudgedCall
-from graphaudit._analysis.hangs.judge import Judge, Verdict
-from graphaudit._analysis.hangs.stalls import judge_timeout
+from graphaudit._analysis.hangs.anywhere import looping_for_ever, still_waiting
+from graphaudit._analysis.hangs.conclude import DryRunRecord, JudgedCall, Skipped
+from graphaudit._analysis.hangs.judge import Judge
+from graphaudit._analysis.hangs.stalls import deserves_more_time, judge_timeout
+from graphaudit._analysis.hangs.verdict import Verdict
 from graphaudit._formats.graph.read import read_graph
 from graphaudit._live.decoding import SCRIPT, Event, Gone
-from graphaudit._live.source import locate
+from graphaudit._live.lookout import Lookout
+from graphaudit._live.source import locate, parse
 from graphaudit._live.watch import Watch
 from graphaudit._model import versions
 from graphaudit._model.errors import GraphAuditError
@@ -17,7 +20,7 @@ from graphaudit._model.progress import listener
 from graphaudit._probe import events
 
 # Calls that were judged return at once, so a loop of epochs is soon over, unless it has no end or does other work.
-_LOOP_SECONDS, _LOOP_CALLS = 2.0, 200
+_LOOP_SECONDS, _FEW_CALLS, _LOOP_CALLS = 2.0, 10, 200
 
 
 @dataclass
@@ -26,6 +29,8 @@ class _Process:
     python_calls: int = 0
     python_calls_before: int = 0  # that call
     session_runs: int = 0
+    ops_made: int = 0
+    training: Call | None = None  # the last
 
 
 class Follower:
@@ -35,6 +40,7 @@ class Follower:
         self._processes: dict[int, _Process] = defaultdict(_Process)
         self._idle_since = 0.0
         self._repeated_at: list[float] = []
+        self._last_stack: events.Stack = ()  # of a call that was repeated
 
     def _running(self) -> dict[int, Judge]:
         return {sender: process.judge for sender, process in self._processes.items() if process.judge}
@@ -45,6 +51,7 @@ class Follower:
                 judge.call.shuffle_fill = None if is_full else (int(filled), int(size))
 
     def follow(self, watch: Watch) -> DryRunRecord:
+        lookout = Lookout(watch)
         while not watch.has_ended:
             event = watch.next_event()
             if event is not None:
@@ -52,7 +59,7 @@ class Follower:
             running = self._running()
             if any(self._has_hung(sender, judge, watch) for sender, judge in running.items()):
                 break
-            if not running and not watch.has_ended and self._has_nothing_new(watch):
+            if not running and not watch.has_ended and self._has_nothing_new(watch, lookout):
                 break
         else:
             for sender in self._running():
@@ -77,21 +84,43 @@ class Follower:
             watch.script.failure = watch.script.failure or Failure(error, error, stack)
 
     def _has_hung(self, sender: int, judge: Judge, watch: Watch) -> bool:
-        now = judge.call.now = watch.clock
+        call = judge.call
+        now = call.now = watch.clock
         verdict = judge.while_running()
-        if verdict is None and now - judge.call.started >= self._timeout:
-            verdict = judge_timeout(judge, watch.stall(sender), self._timeout)
+        if verdict is None and now - call.advanced_at >= self._timeout:
+            stall = watch.stall(sender)
+            if now - call.started < self._load_timeout and deserves_more_time(judge, stall, self._timeout):
+                call.advanced_at = now
+                return False
+            verdict = judge_timeout(judge, stall, max(self._timeout, now - (call.steps_began_at or call.started) - 1))
         if verdict:
             self._close(sender, judge, verdict, now)
         return verdict is not None
 
-    def _has_nothing_new(self, watch: Watch) -> bool:
+    def _has_nothing_new(self, watch: Watch, lookout: Lookout) -> bool:
         record, now, repeats = self._record, watch.clock, self._repeated_at
-        if record.calls_of("evaluate") or record.calls_of("predict"):
-            only_repeats = bool(repeats) and (len(repeats) >= _LOOP_CALLS or now - repeats[0] > _LOOP_SECONDS)
-            record.was_cut_short = only_repeats or now - self._idle_since > self._timeout
-        elif now - self._idle_since > self._load_timeout:
-            record.was_cut_short, record.stall = True, watch.stall()
+        has_evaluated = bool(record.calls_of("evaluate") or record.calls_of("predict"))
+        verdict = lookout.glance()
+        if verdict and verdict.is_proven:
+            is_polling = verdict.culprit is None and watch.stall().poll is not None
+            if is_polling and has_evaluated:
+                record.never_exits = verdict._replace(name="never-exits")
+            else:
+                record.stuck = verdict
+            return True
+        if not has_evaluated:
+            if now - self._idle_since > self._load_timeout:
+                verdict = lookout.look()
+                record.stuck = verdict if verdict and (verdict.culprit or verdict.chain) else None
+                record.was_cut_short, record.stall = True, watch.stall()
+        elif len(repeats) >= _LOOP_CALLS or (len(repeats) >= _FEW_CALLS and repeats[-1] - repeats[0] > _LOOP_SECONDS):
+            record.was_cut_short, record.never_exits = True, looping_for_ever(self._last_stack, locate, parse)
+        elif now - self._idle_since > self._timeout:
+            stall = watch.stall()
+            record.was_cut_short = True
+            record.never_exits = looping_for_ever(self._last_stack if repeats else (), locate, parse) or still_waiting(
+                stall, now - max([self._idle_since, *repeats])
+            )
         return record.was_cut_short
 
     def _note(self, event: Event, watch: Watch) -> None:
@@ -112,15 +141,16 @@ class Follower:
             case events.ClusterIgnored():
                 self._record.ignored_cluster = event.setting
             case events.CallStarted():
-                line = locate(event.site, versions.CALL_WORDS[event.method])
-                process.judge = Judge(Call(event.method, line, watch.clock, event.checkpoint, event.step_limit), locate)
-                self._repeated_at, process.python_calls_before = [], process.python_calls
+                self._begin(process, event, watch.clock)
             case events.CallPutOff():
                 process.judge, self._idle_since = None, watch.clock
             case events.CallRepeated():
                 self._repeated_at.append(watch.clock)
+                self._last_stack = event.stack
+                line = locate(next(iter(event.stack), None), versions.CALL_WORDS[event.method])
+                self._record.skipped[Skipped(event.method, line, event.is_same)] += 1
             case events.CallProgress():
-                process.session_runs, process.python_calls = event.session_runs, event.python_calls
+                self._note_counts(process, event, watch.clock)
             case events.Heartbeat():
                 listener.get().expect(self._activity(watch), None)
             case events.Ended() | Gone() if watch.sender != SCRIPT:
@@ -128,14 +158,37 @@ class Follower:
         if process.judge:
             self._note_in_call(watch.sender, process.judge, event, watch.clock)
 
+    def _begin(self, process: _Process, event: events.CallStarted, now: float) -> None:
+        line = locate(event.site, versions.CALL_WORDS[event.method])
+        call = Call(event.method, line, now, event.checkpoint, event.step_limit, event.is_scheduled, advanced_at=now)
+        if event.method == "train":
+            # One that is announced again was interrupted by an evaluation before its first step.
+            is_resumed = process.training and process.training.location == line and not process.training.steps
+            call.has_evaluated, process.training = bool(is_resumed), call
+        elif event.is_in_training and process.training:
+            process.training.has_evaluated = True
+        process.judge = Judge(call, locate, parse)
+        self._repeated_at, process.python_calls_before = [], process.python_calls
+
+    def _note_counts(self, process: _Process, progress: events.CallProgress, now: float) -> None:
+        call = process.judge.call if process.judge else None
+        is_preparing = call and (call.phase != "steps" or (call.method == "train" and call.steps))
+        if call and is_preparing and progress.ops_made > process.ops_made and now - call.started < self._load_timeout:
+            call.advanced_at = now
+        process.session_runs, process.python_calls = progress.session_runs, progress.python_calls
+        process.ops_made = progress.ops_made
+
     def _note_in_call(self, sender: int, judge: Judge, event: Event, now: float) -> None:
         call = judge.call
         match event:
             case events.PhaseEntered():
                 call.phase, call.input_location = event.phase, locate(event.input_site) or call.input_location
+                call.files, call.advanced_at = event.files, now
+            case events.ReaderSeen():
+                call.reader = event.stack
             case events.StepsBegan():
                 call.phase, call.graph = "steps", read_graph(event.graph_path)
-                call.fetches, call.runners, call.hook_may_stop = event.fetches, event.runners, event.hook_may_stop
+                call.loop, call.steps_began_at, call.advanced_at = event, now, now
             case events.CallProgress():
                 self._note_progress(call, event, self._processes[sender], now)
             case events.CallReturned():
@@ -145,6 +198,9 @@ class Follower:
     def _note_progress(self, call: Call, progress: events.CallProgress, process: _Process, now: float) -> None:
         # A count that was taken just before this call began is the last one's.
         if call.phase == "steps" and progress.steps > call.steps:
+            # A first step that was given more time, or that is followed by a save, starts the clock again.
+            if not call.steps and (call.method == "train" or call.advanced_at > call.steps_began_at):
+                call.advanced_at = now
             call.steps, call.first_step_at, call.last_step_at = progress.steps, call.first_step_at or now, now
             call.shuffle_fill = None
         python_calls = progress.python_calls - process.python_calls_before

@@ -13,6 +13,7 @@ from graphaudit._live.decoding import Event
 from graphaudit._live.program import Program
 from graphaudit._live.watch import Watch
 from graphaudit._model.errors import GraphAuditError
+from graphaudit._probe.events import Inspected
 from graphaudit._probe.protect import places
 from graphaudit._protect.guard import Guard
 from graphaudit._protect.scratch import scratch_folder
@@ -44,6 +45,9 @@ class _RunningScript:
 
     def cpu_share(self) -> float:
         return stalls.cpu_share(self._child.descendants)
+
+    def inspect(self, sender: int, timeout: float) -> Inspected | None:
+        return self._child.ask(sender, {"type": "inspect"}, Inspected, timeout)
 
     def dump_stacks(self, pid: int) -> str:
         return stalls.dump_stacks(pid, places.stacks(self._shared, pid))

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
-from graphaudit._formats.notebook import read_cells
+from graphaudit._formats.notebook import Cell, read_cells
+from graphaudit._model import versions
 from graphaudit._model.errors import FileError
 from graphaudit._model.live import Location
+from graphaudit._model.observations import Failure
 from graphaudit._probe.cells import split_cell
-from graphaudit._probe.events import Frame
+from graphaudit._probe.events import Crash, Frame
 
 
 def locate(frame: Frame | None, words: Sequence[str] = ()) -> Location | None:
@@ -29,18 +31,40 @@ def locate(frame: Frame | None, words: Sequence[str] = ()) -> Location | None:
     return Location(file, line, function, lines[line - 1].strip(), cell)
 
 
-def _lines(file: str, cell: int | None) -> list[str]:
+def _lines(file: str, cell: int | None, *, as_python: bool = False) -> list[str]:
     if cell is None:
         linecache.checkcache(file)
         return linecache.getlines(file)
     with suppress(FileError, OSError):
-        return _cells(file, os.stat(file).st_mtime_ns).get(cell, [])
+        if found := _cells(file, os.stat(file).st_mtime_ns).get(cell):
+            return [line + "\n" for line in (found.code if as_python else found.source).split("\n")]
     return []
 
 
 @lru_cache(maxsize=4)
-def _cells(file: str, _modified: int) -> dict[int, list[str]]:
-    return {cell.number: [line + "\n" for line in cell.source.split("\n")] for cell in read_cells(file)}
+def _cells(file: str, _modified: int) -> dict[int, Cell]:
+    return {cell.number: cell for cell in read_cells(file)}
+
+
+def parse(file: str) -> ast.Module | None:
+    """Of a frame's file. None if this Python cannot read it."""
+    path, cell = split_cell(file)
+    return _tree("".join(_lines(path, cell, as_python=True)))
+
+
+@lru_cache(maxsize=16)
+def _tree(text: str) -> ast.Module | None:
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(text) if text else None
+    return None
+
+
+def failure_of(crash: Crash) -> Failure:
+    is_syntax_error = crash.headline.startswith("SyntaxError") and bool(crash.stack)
+    code = "".join(_lines(*split_cell(crash.stack[0][0]))) if is_syntax_error else ""
+    is_python_2 = versions.is_error_of_python_2_code(crash.error, code)
+    return Failure(crash.error, crash.headline, locate_all(crash.stack), is_python_2)
 
 
 def locate_all(stack: Iterable[Frame]) -> tuple[Location, ...]:
@@ -48,13 +72,12 @@ def locate_all(stack: Iterable[Frame]) -> tuple[Location, ...]:
 
 
 def _statement_around(lines: list[str], line: int) -> range:
-    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        for node in ast.walk(ast.parse("".join(lines))):
-            if (
-                isinstance(node, ast.stmt)
-                and not hasattr(node, "body")
-                and node.lineno <= line <= (node.end_lineno or 0)
-            ):
-                return range(node.lineno, (node.end_lineno or 0) + 1)
+    """Of a compound statement, its head."""
+    tree = _tree("".join(lines))
+    for node in ast.walk(tree) if tree else ():
+        if isinstance(node, ast.stmt):
+            body = getattr(node, "body", None)
+            end = body[0].lineno if body else (node.end_lineno or 0) + 1
+            if node.lineno <= line < end:
+                return range(node.lineno, end)
     return range(0)

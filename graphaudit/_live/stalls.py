@@ -1,4 +1,4 @@
-"""Finds out what a process is doing when its time is up."""
+"""Finds out what a process is doing when it seems stuck."""
 
 import os
 import re
@@ -9,10 +9,12 @@ from contextlib import suppress
 
 import psutil
 
-from graphaudit._live.source import locate_all
+from graphaudit._formats.graph.read import read_graph
+from graphaudit._live.source import failure_of, locate_all
 from graphaudit._model import versions
 from graphaudit._model.live import Location
-from graphaudit._model.observations import Stall
+from graphaudit._model.observations import Call, Method, Stall
+from graphaudit._probe import events
 from graphaudit._probe.ownership import Ownership
 
 _STACK_LINE = re.compile(r'  File "(.*)", line (\d+) in (.*)')
@@ -51,13 +53,42 @@ def dump_stacks(pid: int, path: str) -> str:
         return ""
 
 
-def read_stall(share: float, dump: str, ownership: Ownership) -> Stall:
+def read_dump(dump: str, ownership: Ownership) -> events.Inspected:
+    """What can be known of a process that cannot answer, as when it holds the GIL."""
     threads = [frames for frames in map(_STACK_LINE.findall, dump.split("\n\n")) if frames] or [[]]
-    is_in_session = any(function in versions.SESSION_WAITS for _, _, function in threads[-1][:3])
+    return events.Inspected(
+        threads=tuple(
+            tuple((os.path.abspath(file), int(line), name) for file, line, name in frames if ownership.is_users(file))
+            for frames in threads
+        ),
+        is_in_tensorflow=any(function in versions.SESSION_WAITS for _, _, function in threads[-1][:3]),
+        is_in_own_code=any(ownership.is_users(file) for file, _, _ in threads[-1][:1]),
+    )
 
-    def users(frames: list[tuple[str, str, str]]) -> tuple[Location, ...]:
-        return locate_all(
-            (os.path.abspath(file), int(line), name) for file, line, name in frames if ownership.is_users(file)
-        )
 
-    return Stall(share, tuple(map(users, threads)), is_in_session)
+def stall_of(seen: events.Inspected, cpu_share: float, *, is_memory_growing: bool) -> Stall:
+    threads = tuple(map(locate_all, seen.threads)) or ((),)
+    line = next(iter(threads[-1]), None)
+    evaluation = _call("evaluate", "the evaluation", seen.evaluation, line)
+    if evaluation:
+        evaluation.steps = 1
+    return Stall(
+        cpu_share=cpu_share,
+        threads=threads,
+        is_in_session=seen.is_in_tensorflow,
+        is_in_own_code=seen.is_in_own_code,
+        is_memory_growing=is_memory_growing,
+        is_feeding=seen.is_feeding,
+        run=_call("train", "Session.run()", seen.run, line),
+        evaluation=evaluation,
+        keras=seen.keras,
+        poll=seen.poll,
+        silent_tasks=seen.tasks,
+        dead_threads=tuple(map(failure_of, seen.dead_threads)),
+    )
+
+
+def _call(method: Method, name: str, loop: events.StepsBegan | None, line: Location | None) -> Call | None:
+    if loop is None:
+        return None
+    return Call(method, line, started=0, name=name, phase="steps", graph=read_graph(loop.graph_path), loop=loop)

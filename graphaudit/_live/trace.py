@@ -1,19 +1,20 @@
 """Records the events of a traced script until it ends or is stopped."""
 
+import math
 import os
-from collections.abc import Sequence
 from functools import cache
 
 from graphaudit._analysis.graph.constants import role_from_stack
+from graphaudit._analysis.hangs.verdict import Verdict
 from graphaudit._analysis.leaks.conclude import ConstantsOfLine, ProcessRecord, TraceRecord
 from graphaudit._analysis.leaks.memory import Reading
 from graphaudit._analysis.leaks.retraces import Trace
-from graphaudit._analysis.pipelines.stages import Pipelines, Stage
+from graphaudit._analysis.pipelines.stages import Pipelines, eager_stage
 from graphaudit._formats.graph.read import read_graph
 from graphaudit._live.decoding import Event
+from graphaudit._live.lookout import PATIENCE_SECONDS, Lookout
 from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch
-from graphaudit._model.graph import Tensor
 from graphaudit._model.observations import Locate
 from graphaudit._model.progress import listener
 from graphaudit._probe import events
@@ -25,6 +26,7 @@ def record_trace(watch: Watch, timeout: float | None, steps: int | None = None) 
     """`steps` bounds those of all processes together."""
     record, locate_once = TraceRecord(), cache(locate)
     recorders: dict[int, _Recorder] = {}
+    lookout, told = Lookout(watch), set[object]()
 
     def note(event: Event | None) -> None:
         if isinstance(event, events.Heartbeat):
@@ -44,13 +46,34 @@ def record_trace(watch: Watch, timeout: float | None, steps: int | None = None) 
             note(watch.next_event())
             if timeout is not None and watch.clock >= timeout:
                 record.ended_by = "timeout"
+            elif listener.get().is_shown and (verdict := lookout.glance()) and _is_news(verdict, told):
+                listener.get().tell(_announcement(verdict))
     except KeyboardInterrupt:
         record.ended_by = "interrupt"
+    if record.ended_by in ("timeout", "interrupt") and not watch.has_ended:
+        verdict = lookout.look(min(PATIENCE_SECONDS, (timeout or math.inf) / 2))
+        # Before the first step, a script that is only busy gets the finding about having no steps.
+        if verdict and (record.steps > 1 or verdict.name != "slow" or verdict.culprit):
+            record.stall = verdict.finding()
     if watch.script.failure and record.ended_by == "script":
         record.ended_by = "crash"
     for event in watch.flush():
         note(event)
     return record
+
+
+def _is_news(verdict: Verdict, told: set[object]) -> bool:
+    """A script that is busy at one of its lines is most likely loading its data."""
+    key = verdict.name, verdict.location
+    is_news = key not in told and (verdict.name != "slow" or verdict.culprit is not None)
+    told.add(key)
+    return is_news
+
+
+def _announcement(verdict: Verdict) -> str:
+    line = verdict.location
+    where = f" at {os.path.basename(line.file)}:{line.line}" if line else ""
+    return f"{verdict.name}{where}: {verdict.summary} Ctrl-C gives the report."
 
 
 class _Recorder:
@@ -86,7 +109,7 @@ class _Recorder:
             case events.InputGraphWritten():
                 record.pipelines += Pipelines(read_graph(event.path)).all()
             case events.DatasetIterated():
-                record.pipelines.append(_eager_stage(event.stages, 0))
+                record.pipelines.append(eager_stage(event.stages))
 
     def _note_constant(self, event: events.ConstantMade) -> None:
         if line := self._locate(event.site):
@@ -112,19 +135,3 @@ class _Recorder:
         self._record.steps = max(self._record.steps, event.step)
         if len(readings) > _MOST_READINGS:
             del readings[1::2]
-
-
-def _eager_stage(stages: Sequence[events.EagerStage], position: int) -> Stage:
-    stage = stages[position]
-    arguments = [os.fsencode(value) if isinstance(value, str) else value for value in stage.arguments]
-    if stage.rows is not None:
-        arguments = [Tensor("", (stage.rows,), 0, None, b"")]
-    return Stage(
-        kind=stage.kind,
-        name=stage.kind,
-        site=stage.site,
-        inputs=tuple(_eager_stage(stages, source) for source in stage.inputs),
-        arguments=tuple(arguments),
-        attrs={"output_shapes": list(stage.shapes), "output_types": list(stage.dtypes)},
-        function_ops=frozenset(stage.function_ops),
-    )

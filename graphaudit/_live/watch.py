@@ -1,14 +1,15 @@
 """Follows the events that every watched script has, and keeps its clock. It has no process of its own."""
 
 import signal
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Protocol
 
 from graphaudit._live.decoding import SCRIPT, Event, Exited, Gone, describe_exit
-from graphaudit._live.source import locate_all
-from graphaudit._live.stalls import read_stall
+from graphaudit._live.source import failure_of
+from graphaudit._live.stalls import read_dump, stall_of
 from graphaudit._model.observations import Failure, Script, Stall
 from graphaudit._probe import events
 from graphaudit._probe.ownership import Ownership
@@ -16,6 +17,10 @@ from graphaudit._probe.ownership import Ownership
 _POLL_SECONDS, _FLUSH_SECONDS = 0.1, 2
 # For a Python that a launcher has left in the background to get as far as importing TensorFlow.
 _BACKGROUND_SECONDS = 5
+_SKIPPED_BEATS_SECONDS, _INSPECTION_SECONDS = 1.5, 15
+_MEMORY_BEATS, _MEMORY_RISES = 20, 5
+# The pauses between the first runs are those of building a model.
+_SETTING_UP_RUNS = 10
 
 
 class EventSource(Protocol):
@@ -35,6 +40,8 @@ class EventSource(Protocol):
 
     def cpu_share(self) -> float: ...
 
+    def inspect(self, sender: int, timeout: float) -> events.Inspected | None: ...
+
     def dump_stacks(self, pid: int) -> str: ...
 
     def warn(self, text: str) -> None: ...
@@ -45,6 +52,9 @@ class _Process:
     pid: int = 0
     ownership: Ownership = field(default_factory=Ownership)
     has_tensorflow: bool = False
+    beat: events.Heartbeat = field(default_factory=lambda: events.Heartbeat(is_importing=False))
+    beat_at: float = 0
+    memory: deque[int] = field(default_factory=lambda: deque(maxlen=_MEMORY_BEATS))
 
 
 class Watch:
@@ -59,6 +69,9 @@ class Watch:
         self._helpers_failure: Failure | None = None  # of a Python without TensorFlow, which may not matter
         self._warned: set[str] = set()
         self._last_left_at: float | None = None  # once the launcher itself has exited
+        self._active_at = 0.0
+        self._has_been_active = False
+        self.longest_pause = 0.0  # between steps
         self.script = Script(is_launcher=is_launcher)
         self.has_ended = False
 
@@ -102,6 +115,8 @@ class Watch:
             case events.TensorFlowLoaded():
                 self.script.version = event.version
                 self._living[self.sender].has_tensorflow = True
+            case events.Heartbeat() if self.sender in self._living:
+                self._note_beat(self._living[self.sender], event)
             case events.HooksMissing() if fresh := [name for name in event.names if name not in self._warned]:
                 self._warned.update(fresh)
                 self._source.warn(
@@ -109,7 +124,7 @@ class Watch:
                     "What passes through there is not watched."
                 )
             case events.Ended(crash):
-                self._note_end(crash and Failure(crash.error, crash.headline, locate_all(crash.stack)))
+                self._note_end(crash and failure_of(crash))
             case Gone():
                 self._living.pop(self.sender, None)
                 if self._last_left_at is not None:
@@ -120,6 +135,14 @@ class Watch:
                     self.script.failure = self.script.failure or self._helpers_failure or _death(event, self.script)
                 self.has_ended = bool(event.code) or not self.script.is_launcher
                 self._last_left_at = self._source.age
+
+    def _note_beat(self, process: _Process, beat: events.Heartbeat) -> None:
+        if beat.activity != process.beat.activity:
+            if self._has_been_active:
+                self.longest_pause = max(self.longest_pause, self.clock - self._active_at)
+            self._active_at, self._has_been_active = self.clock, beat.activity > _SETTING_UP_RUNS
+        process.beat, process.beat_at = beat, self._source.age
+        process.memory.append(beat.resident_bytes)
 
     def _note_end(self, failure: Failure | None) -> None:
         """The first failure is kept: a parent's is mostly that its worker has failed."""
@@ -142,13 +165,33 @@ class Watch:
             elif event is not None:
                 yield event
 
+    def last_beat(self, sender: int) -> events.Heartbeat:
+        return self._living.get(sender, _Process()).beat
+
+    def silent_seconds(self, sender: int) -> float:
+        """For how long that process has waited for one step, or the whole script has made none."""
+        process = self._living.get(sender)
+        return max(self.clock - self._active_at, process.beat.waiting_seconds) if process else 0
+
+    def stuck_seconds(self) -> dict[int, float]:
+        """For each process, how long it has been silent, or in one evaluation."""
+        return {
+            sender: max(self.silent_seconds(sender), process.beat.evaluating_seconds)
+            for sender, process in self._living.items()
+        }
+
     def stall(self, sender: int | None = None) -> Stall:
         """Of that process, or else of the newest."""
-        process = self._living.get(max(self._living, default=SCRIPT) if sender is None else sender)
-        share = self._source.cpu_share()
-        if process is None:
-            return read_stall(share, "", Ownership())
-        return read_stall(share, self._source.dump_stacks(process.pid), process.ownership)
+        sender = max(self._living, default=SCRIPT) if sender is None else sender
+        process, share = self._living.get(sender, _Process()), self._source.cpu_share()
+        # One whose heart does not beat holds the GIL, and cannot answer.
+        can_answer = self._source.age - process.beat_at < _SKIPPED_BEATS_SECONDS
+        seen = self._source.inspect(sender, _INSPECTION_SECONDS if can_answer else _SKIPPED_BEATS_SECONDS)
+        seen = seen or read_dump(self._source.dump_stacks(process.pid), process.ownership)
+        rises = sum(later > earlier for earlier, later in pairwise(process.memory))
+        return stall_of(
+            seen, share, is_memory_growing=rises >= _MEMORY_RISES and process.memory[-1] > process.memory[0]
+        )
 
 
 def _death(exited: Exited, script: Script) -> Failure:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from graphaudit._model.graph import Graph
 from graphaudit._model.live import Location
-from graphaudit._probe.events import Frame, QueueRunner
+from graphaudit._probe.events import Frame, KerasLoop, Stack, StepsBegan
 
 _BUSY_SHARE = 0.3
 Method = Literal["train", "evaluate", "predict"]
@@ -24,6 +24,7 @@ class Failure(NamedTuple):
     error: str
     headline: str  # its most telling line
     stack: tuple[Location, ...]  # the user's frames, innermost first
+    is_python_2: bool = False
 
 
 class Attempt(NamedTuple):
@@ -52,22 +53,6 @@ class Script:
     skipped: Sequence[Location] = ()  # lines of a notebook
 
 
-class Stall(NamedTuple):
-    """The state of a process when its time was up."""
-
-    cpu_share: float  # of one core
-    threads: tuple[tuple[Location, ...], ...]  # the user's frames of each, with the main thread last
-    is_in_session: bool  # the main thread waits for TensorFlow
-
-    @property
-    def main_line(self) -> Location | None:
-        return next(iter(self.threads[-1]), None)
-
-    @property
-    def is_busy(self) -> bool:
-        return self.cpu_share >= _BUSY_SHARE
-
-
 @dataclass
 class Call:
     """One call of train, evaluate or predict."""
@@ -77,13 +62,18 @@ class Call:
     started: float
     checkpoint: str | None = None
     step_limit: int | None = None
+    is_scheduled: bool = False  # by train_and_evaluate
+    has_evaluated: bool = False  # in the middle of training
+    name: str = ""  # unless it is the method's
     phase: Phase = "setup"
     input_location: Location | None = None
     graph: Graph | None = None
-    fetches: tuple[str, ...] = ()
-    runners: tuple[QueueRunner, ...] = ()
-    hook_may_stop: bool = False
+    loop: StepsBegan = field(default_factory=StepsBegan)
+    files: Sequence[tuple[str, int]] = ()  # that its input names, with their sizes
+    reader: Stack = ()  # of its predictions
+    advanced_at: float = 0  # when it last built, restored or began something: its time counts from there
     steps: int = 0
+    steps_began_at: float = 0
     first_step_at: float = 0
     last_step_at: float = 0
     python_calls: int = 0
@@ -92,3 +82,33 @@ class Call:
     shuffle_fill: tuple[int, int] | None = None
     now: float = 0
     metrics: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Stall(NamedTuple):
+    """The state of a process that seems stuck. The main thread is the one that does the script's work."""
+
+    cpu_share: float  # of one core
+    threads: tuple[tuple[Location, ...], ...]  # the user's frames of each, with the main thread last
+    is_in_session: bool  # the main thread waits for TensorFlow
+    is_in_own_code: bool = False
+    is_memory_growing: bool = False
+    is_feeding: bool = False  # another of the user's threads is in Session.run
+    run: Call | None = None  # the Session.run that the main thread is in
+    evaluation: Call | None = None  # the loop of evaluation that it is in
+    keras: KerasLoop | None = None
+    poll: str | None = None  # the folder in which it waits for a checkpoint
+    silent_tasks: tuple[tuple[str, str], ...] = ()
+    dead_threads: tuple[Failure, ...] = ()
+
+    @property
+    def main_line(self) -> Location | None:
+        return next(iter(self.threads[-1]), None)
+
+    @property
+    def other_line(self) -> Location | None:
+        """Where another thread is in the user's code."""
+        return next((frames[0] for frames in self.threads[:-1] if frames), None)
+
+    @property
+    def is_busy(self) -> bool:
+        return self.cpu_share >= _BUSY_SHARE

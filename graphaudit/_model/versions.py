@@ -21,6 +21,7 @@ _PYTHON_2 = re.compile(
     r"Missing parentheses in call to|name '(xrange|unicode|basestring|raw_input)' is not defined|'iteritems'"
     r"|No module named '(cPickle|urllib2|Queue|StringIO|cStringIO|ConfigParser)'"
 )
+_PYTHON_2_SYNTAX = re.compile(r"""^\s*(print +["'\w>]|except [\w.]+, *\w+:)""", re.MULTILINE)
 _VARIABLE_DTYPES = frozenset(
     "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool string complex64 complex128 "  # noqa: SIM905
     "qint8 quint8 qint32".split()
@@ -41,6 +42,11 @@ def isolates_dataset_functions(version: str | None) -> bool:
     return () < release(version) < (1, 6)
 
 
+def trains_and_evaluates_in_turns(version: str | None) -> bool:
+    """Later versions evaluate from inside one call of train, which ends with its input."""
+    return () < release(version) < (1, 10)
+
+
 def needs_input_tuning(version: str | None) -> bool:
     """TensorFlow 2 adds prefetching and parallel maps by itself."""
     return release(version)[:1] == (1,)
@@ -50,8 +56,8 @@ def is_error_of_version_1_code(error: str, version: str | None) -> bool:
     return release(version) >= (2,) and _REMOVED_IN_2.search(error) is not None
 
 
-def is_error_of_python_2_code(error: str) -> bool:
-    return _PYTHON_2.search(error) is not None
+def is_error_of_python_2_code(error: str, unparsable_code: str) -> bool:
+    return bool(_PYTHON_2.search(error) or _PYTHON_2_SYNTAX.search(unparsable_code))
 
 
 def variable_dtypes(version: str) -> frozenset[str]:

@@ -21,6 +21,7 @@ class Channel:
     def __init__(self, connect: Callable[[], int], on_open: Callable[[], None] = lambda: None) -> None:
         self._connect, self._on_open = connect, on_open
         self._reader: Any = None
+        self._received = b""
         self._lock = threading.RLock()
 
     @property
@@ -50,16 +51,16 @@ class Channel:
                 data = data[os.write(self._reader.fileno(), data) :]
 
     def receive(self) -> Dict[str, Any]:
-        """Empty once the core has gone. The core waits for an answer before it says more."""
+        """Empty once the core has gone."""
         self.open()
-        data = b""
         with contextlib.suppress(OSError):
-            while not data.endswith(b"\n"):
+            while b"\n" not in self._received:
                 more = self._reader.read(1 << 16)
                 if not more:
                     return {}
-                data += more
-            return dict(json.loads(data.decode()))
+                self._received += more
+            line, _, self._received = self._received.partition(b"\n")
+            return dict(json.loads(line.decode()))
         return {}
 
     def obey(self, on_message: Callable[[Dict[str, Any]], None] = lambda _: None) -> None:

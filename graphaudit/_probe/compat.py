@@ -3,10 +3,11 @@
 import contextlib
 import copy
 import importlib
+import os
 import re
 import sys
 import traceback
-from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Set, Tuple
 
 from .hooks import Release, Target
 
@@ -77,6 +78,7 @@ class EstimatorApi(NamedTuple):
     predicts_lazily: bool = True  # `predict` does nothing until its result is read
 
 
+_TENSORFLOWS_FILE = re.compile(r"/(tensorflow\w*/(python|contrib)|(tf_)?keras/(src|engine))/")
 _OBJECTS = ".training.checkpointable.util .training.tracking.util .checkpoint.checkpoint"
 _FILES = ".lib.io.file_io"
 _DATASETS = ".data.ops.dataset_ops"
@@ -175,6 +177,10 @@ OBJECTS_SAVE = _target(_OBJECTS, "TrackableSaver.save CheckpointableSaver.save",
 EAGER_SAVER = _target(".training.saver", "Saver._build_eager", since=(1, 4))
 _CHECKPOINT_READERS = ".training.py_checkpoint_reader .pywrap_tensorflow_internal .pywrap_tensorflow"
 _FILE_DATASETS = _constructors("TextLineDataset", "TFRecordDataset", "FixedLengthRecordDataset")
+CHECKPOINT_LISTINGS = [
+    _target(_CHECKPOINT_READERS, "CheckpointReader.get_variable_to_shape_map"),
+    _target(_CHECKPOINT_READERS, "CheckpointReader.get_variable_to_dtype_map", since=(1, 4)),
+]
 # The other functions that hand a path to C code: which argument it is, and what is done with it.
 PATH_USES = {
     _file_function("file_exists"): (0, "read"),
@@ -242,6 +248,10 @@ def makes_its_op_late(dataset: Any) -> bool:
     return not hasattr(type(dataset), "_variant_tensor")
 
 
+def is_autograph_code(code: Any) -> bool:
+    return "ag__" in code.co_freevars or "ag__" in code.co_names
+
+
 def is_generated_by_autograph(frame: Any) -> bool:
     return "ag__" in frame.f_code.co_freevars or "ag__" in frame.f_globals
 
@@ -265,9 +275,92 @@ def session_hooks(session: Any) -> Any:
     return session._hooks
 
 
-def epochs_of_arrays(runner: Any) -> List[Any]:
-    """The epochs of each function that feeds a queue runner from arrays."""
-    return [feeder._num_epochs for feeder in getattr(runner, "_feed_fns", None) or () if hasattr(feeder, "_max")]
+STEP_METHODS = ("before_run", "after_run", "after_save", "step_begin", "step_end", "post_step")
+_HARMLESS_HOOKS = {
+    "CheckpointSaverHook", "SummarySaverHook", "StepCounterHook", "NanTensorHook", "LoggingTensorHook", "FinalOpsHook",
+    "ProfilerHook", "GlobalStepWaiterHook", "RunHookAdapterForMonitors", "ExamplesPerSecondHook", "SummaryAtEndHook",
+    "_SyncReplicasOptimizerHook", "_NewCheckpointListenerForEvaluate", "ExportMonitor", "PrintTensor",
+    "_SdcaUpdateWeightsHook",
+}  # fmt: skip
+_LIMIT_ATTRIBUTES = ("_num_steps", "_last_step", "_num_evals")
+
+
+def parts_of_hook(hook: Any) -> List[Any]:
+    """Itself, and the listeners or monitors that it calls."""
+    return [hook, *(getattr(hook, "_listeners", None) or ()), *(getattr(hook, "_monitors", None) or ())]
+
+
+def _is_tensorflows_class(kind: type) -> bool:
+    return kind.__module__.startswith("tensorflow")
+
+
+def is_step_limit(hook: Any) -> bool:
+    is_limit = re.search("StopAtStep|StopAfterNEval", type(hook).__name__) and _is_tensorflows_class(type(hook))
+    return bool(is_limit) and any(getattr(hook, name, None) is not None for name in _LIMIT_ATTRIBUTES)
+
+
+def is_harmless_hook(hook: Any) -> bool:
+    """One of TensorFlow's own that never ends a healthy loop."""
+    name = type(hook).__name__
+    only_validates = name == "ValidationMonitor" and hook.early_stopping_rounds is None
+    return _is_tensorflows_class(type(hook)) and (name in _HARMLESS_HOOKS or only_validates or "StopAfterNEval" in name)
+
+
+def is_base_method(method: Any) -> bool:
+    return getattr(method, "__qualname__", "").startswith(
+        ("SessionRunHook.", "CheckpointSaverListener.", "BaseMonitor.")
+    )
+
+
+def array_feeders(runner: Any) -> List[Tuple[str, Optional[int]]]:
+    """For each function that feeds a queue runner from arrays, the call that made it and its epochs."""
+    feeders = [feeder for feeder in getattr(runner, "_feed_fns", None) or () if hasattr(feeder, "_max")]
+    return [("pandas_input_fn" if hasattr(one, "_dataframe") else "numpy_input_fn", one._num_epochs) for one in feeders]
+
+
+def was_started(runner: Any) -> bool:
+    return bool(runner._runs_per_session)
+
+
+def stateful_ops(graph_def: Any) -> Set[str]:
+    bodies = [graph_def.node, *(function.node_def for function in graph_def.library.function)]
+    kinds = {node.op for nodes in bodies for node in nodes}
+    kinds -= {function.signature.name for function in graph_def.library.function}
+    registry = sys.modules["tensorflow.python.framework.op_def_registry"]
+    look_up = getattr(registry, "get", None) or registry.get_registered_ops().get
+    return {kind for kind in kinds if getattr(look_up(kind), "is_stateful", True)}
+
+
+def known_value(value: Any) -> Any:
+    """What a tensor holds, if that is known without running anything."""
+    if not hasattr(value, "dtype"):
+        return value
+    known = sys.modules["tensorflow.python.framework.tensor_util"].constant_value(value)
+    return known.item() if getattr(known, "ndim", 1) == 0 else known
+
+
+def session_reach(session: Any) -> Tuple[str, List[str]]:
+    """Its target and its device filters."""
+    return os.fsdecode(session.sess_str), list(getattr(session._config, "device_filters", ()))
+
+
+SESSION_FILE = "python/client/session.py"
+# The innermost functions of a thread that waits for TensorFlow outside Session.run.
+WAITING_FUNCTIONS = ("quick_execute", "iterator_get_next", "iterator_get_next_sync", "_call_tf_sessionrun", "_run_fn")
+EVALUATION_LOOPS = ("_evaluate_once", "evaluate_once")
+KERAS_LOOPS = ("evaluate", "predict", "evaluate_generator", "run_one_epoch", "model_iteration")
+# The arguments of each Keras call that hold the data to evaluate, and the number of its batches.
+KERAS_CALLS = {
+    "fit": ("validation_data", "validation_steps"),
+    "fit_generator": ("validation_data", "validation_steps"),
+    "evaluate": ("x", "steps"),
+    "predict": ("x", "steps"),
+    "evaluate_generator": ("generator", "steps"),
+}
+
+
+def is_tensorflows(filename: str) -> bool:
+    return _TENSORFLOWS_FILE.search(filename) is not None
 
 
 def unwrapped_dataset(dataset: Any) -> Any:
@@ -287,6 +380,7 @@ DATASET_ARGUMENTS = {
     "Range": ["_start", "_stop", "_step"],
 }  # fmt: skip
 KERAS_STEPS = (
+    "distributed_function",
     "train_function",
     "test_function",
     "predict_function",

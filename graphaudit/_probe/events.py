@@ -40,6 +40,10 @@ class HooksMissing(NamedTuple):
 
 class Heartbeat(NamedTuple):
     is_importing: bool
+    activity: int = 0
+    resident_bytes: int = 0
+    waiting_seconds: float = 0  # in one call into TensorFlow
+    evaluating_seconds: float = 0  # in one loop of evaluation
 
 
 class Flushed(NamedTuple):
@@ -54,6 +58,68 @@ class Crash(NamedTuple):
 
 class Ended(NamedTuple):
     crash: Optional[Crash] = None
+
+
+class QueueRunner(NamedTuple):
+    queue: str
+    enqueues: Tuple[str, ...]
+    fed_by: Optional[str] = None  # the function that gave it arrays
+    epochs: Optional[int] = None  # of the arrays; None if they go round for ever
+    is_started: bool = True
+
+
+class Stoppers(NamedTuple):
+    """The hooks that could end a loop, by the names of their classes."""
+
+    has_limit: bool = False
+    others: Tuple[str, ...] = ()  # all that act on steps, but those of TensorFlow's that are known not to stop
+    unproven: Tuple[str, ...] = ()  # of those, the ones whose code could stop
+    willing: Tuple[str, ...] = ()  # and the ones that name a way to
+
+
+class StepsBegan(NamedTuple):
+    graph_path: str = ""
+    fetches: Tuple[str, ...] = ()
+    runners: Tuple[QueueRunner, ...] = ()
+    stoppers: Stoppers = Stoppers()
+    stateful_ops: Tuple[str, ...] = ()  # the kinds in the graph
+    global_step: Optional[str] = None
+    site: Optional[Frame] = None  # of the first fetch
+
+
+class EagerStage(NamedTuple):
+    kind: str
+    site: Optional[Frame]
+    inputs: Tuple[int, ...] = ()  # positions among the stages
+    arguments: Tuple[Any, ...] = ()
+    rows: Optional[int] = None
+    shapes: Tuple[Tuple[int, ...], ...] = ()
+    dtypes: Tuple[str, ...] = ()
+    function_ops: Tuple[str, ...] = ()
+
+
+class KerasLoop(NamedTuple):
+    """A validation, evaluation or prediction that no number of steps bounds."""
+
+    call: str
+    steps_name: str
+    steps: Optional[int]
+    stages: Tuple[EagerStage, ...]  # none for a Python generator
+
+
+class Inspected(NamedTuple):
+    """All but `threads` and `dead_threads` is about the thread that does the script's work, which comes last."""
+
+    threads: Tuple[Stack, ...] = ()
+    is_in_tensorflow: bool = False
+    is_in_own_code: bool = False
+    is_feeding: bool = False  # another of the script's threads is in Session.run
+    dead_threads: Tuple[Crash, ...] = ()
+    run: Optional[StepsBegan] = None
+    evaluation: Optional[StepsBegan] = None
+    keras: Optional[KerasLoop] = None
+    poll: Optional[str] = None  # the folder in which it waits for a checkpoint
+    tasks: Tuple[Tuple[str, str], ...] = ()  # the names and addresses of those that do not answer
 
 
 # Of a dry run.
@@ -77,6 +143,8 @@ class CallStarted(NamedTuple):
     site: Optional[Frame]
     checkpoint: Optional[str] = None
     step_limit: Optional[int] = None
+    is_scheduled: bool = False  # by train_and_evaluate
+    is_in_training: bool = False
 
 
 class CallPutOff(NamedTuple):
@@ -84,26 +152,23 @@ class CallPutOff(NamedTuple):
 
 
 class CallRepeated(NamedTuple):
+    """It was given the result of an earlier one."""
+
     method: Method
+    stack: Stack = ()
+    is_same: bool = True  # in its arguments
 
 
 class PhaseEntered(NamedTuple):
     phase: Phase
     input_site: Optional[Frame]
+    files: Tuple[Tuple[str, int], ...] = ()  # that the input names, with their sizes
 
 
-class QueueRunner(NamedTuple):
-    queue: str
-    enqueues: Tuple[str, ...]
-    is_fed_arrays: bool = False
-    epochs: Optional[int] = None  # of the arrays; None if they go round for ever
+class ReaderSeen(NamedTuple):
+    """The lines that take the predictions; none if something near them may take only some."""
 
-
-class StepsBegan(NamedTuple):
-    graph_path: str
-    fetches: Tuple[str, ...]
-    runners: Tuple[QueueRunner, ...] = ()
-    hook_may_stop: bool = False
+    stack: Stack
 
 
 class CallProgress(NamedTuple):
@@ -111,6 +176,7 @@ class CallProgress(NamedTuple):
     python_calls: int = 0
     generator_passes: Tuple[Tuple[int, ...], ...] = ()  # for each generator, the lengths of its first passes
     session_runs: int = 0
+    ops_made: int = 0
 
 
 class CallReturned(NamedTuple):
@@ -194,17 +260,6 @@ class StepWaited(NamedTuple):
 
 class InputGraphWritten(NamedTuple):
     path: str
-
-
-class EagerStage(NamedTuple):
-    kind: str
-    site: Optional[Frame]
-    inputs: Tuple[int, ...] = ()  # positions among the stages
-    arguments: Tuple[Any, ...] = ()
-    rows: Optional[int] = None
-    shapes: Tuple[Tuple[int, ...], ...] = ()
-    dtypes: Tuple[str, ...] = ()
-    function_ops: Tuple[str, ...] = ()
 
 
 class DatasetIterated(NamedTuple):

@@ -9,6 +9,7 @@ from .hooks import Hook, Installed, Layer, Target, around, replace
 
 # A worker of multiprocessing reports its own errors, and ends without exit handlers.
 _WORKER = Target(("multiprocessing.process:BaseProcess._bootstrap",), packages=("multiprocessing",))
+_THREAD = Target(("threading:Thread._bootstrap_inner",), packages=("threading",))
 
 
 class Life:
@@ -16,12 +17,15 @@ class Life:
         self.on_start: List[Callable[[], None]] = []  # only where graphaudit itself starts the script
         self.on_fork: List[Callable[[], None]] = []  # in the new process
         self.on_end: List[Callable[[Optional[BaseException]], None]] = []
+        self.on_thread_error: List[Callable[[BaseException], None]] = []
         self._has_ended = False
         # Registered first, so it runs after the script's threads, workers and exit handlers.
         atexit.register(lambda: self.end(getattr(sys, "last_value", None)))
         replace(sys, "excepthook", around(self._show_error))
         replace(os, "fork", around(self._fork))
-        Installed([Hook(_WORKER, Layer.OBSERVE, around(self._work))])
+        Installed(
+            [Hook(_WORKER, Layer.OBSERVE, around(self._work)), Hook(_THREAD, Layer.OBSERVE, around(self._in_thread))]
+        )
 
     def start(self) -> None:
         for callback in self.on_start:
@@ -47,6 +51,23 @@ class Life:
             for callback in self.on_fork:
                 callback()
         return pid
+
+    def _in_thread(self, original: Any, thread: Any) -> None:
+        run = thread.run
+
+        def watched() -> None:
+            try:
+                run()
+            except Exception as error:
+                for callback in self.on_thread_error:
+                    callback(error)
+                raise
+            finally:
+                thread.__dict__.pop("run", None)
+
+        if self.on_thread_error:
+            thread.run = watched
+        original(thread)
 
     def _work(self, original: Any, process: Any, *args: Any, **kwargs: Any) -> Any:
         run = process.run

@@ -12,11 +12,14 @@ from typing import Any, Dict, Iterable, Optional, Set, Tuple
 from . import compat, events, frames, hooks
 from .channel import Channel
 from .hooks import Hook, Installed, Release, Target
+from .inspection.inspector import Inspector
 from .life import Life
+from .memory import resident_bytes
 from .protect import places
 from .protect.main import protect
 
 _HEARTBEAT_SECONDS = 0.1
+_DEATHS_KEPT = 10
 
 
 def describe_crash(error: BaseException) -> events.Crash:
@@ -24,6 +27,8 @@ def describe_crash(error: BaseException) -> events.Crash:
     text = "".join(traceback.format_exception_only(type(error), error)).strip()
     # TensorFlow's long errors start with their cause. That of a syntax error comes after the faulty line.
     headline = text.splitlines()[0]
+    if headline.endswith(("in converted code:", "in user code:")):
+        headline = text.splitlines()[-1].strip()
     if isinstance(error, SyntaxError) and error.filename:
         stack = ((os.path.abspath(error.filename), error.lineno or 0, "<module>"), *stack)
         headline = f"{type(error).__name__}: {error.msg}"
@@ -47,6 +52,7 @@ class Watcher:
         self.settings = settings
         self.channel = Channel(self._connect, self._greet)
         self.installed = Installed(())
+        self._inspector = Inspector(settings["scratch"])
         self._version = ""
         self._release: Release = ()
         self._missing: Set[Target] = set()
@@ -55,6 +61,10 @@ class Watcher:
         raise NotImplementedError
 
     def progress(self) -> Tuple[Any, ...]:
+        raise NotImplementedError
+
+    def activity(self) -> int:
+        """A count that rises whenever the script makes TensorFlow do something."""
         raise NotImplementedError
 
     def flush(self) -> None:
@@ -67,10 +77,11 @@ class Watcher:
 
     def attach(self, life: Life) -> None:
         protect()
-        self.installed = Installed(self.hooks())
+        self.installed = Installed([*self.hooks(), *self._inspector.hooks()])
         life.on_start.append(self.channel.open)
         life.on_fork.append(self.on_fork)
         life.on_end.append(self._on_end)
+        life.on_thread_error.append(self._on_thread_error)
         hooks.when_imported("tensorflow", self._before_tensorflow, before_it_runs=True)
         hooks.when_imported("tensorflow", self._after_tensorflow)
 
@@ -89,7 +100,7 @@ class Watcher:
         self.channel.send(events.Started(frames.ownership, os.getpid()))
         if self._version:
             self.channel.send(events.TensorFlowLoaded(self._version))
-        self.channel.obey(self._on_flush)
+        self.channel.obey(self._on_message)
         threading.Thread(target=self._beat, name="graphaudit-pulse", daemon=True).start()
 
     def _before_tensorflow(self, module: Any) -> None:
@@ -109,7 +120,14 @@ class Watcher:
             self.flush()
             self.channel.send(events.Ended(describe_crash(error) if error else None))
 
-    def _on_flush(self, _: Dict[str, Any]) -> None:
+    def _on_thread_error(self, error: BaseException) -> None:
+        if len(self._inspector.dead_threads) < _DEATHS_KEPT:
+            self._inspector.dead_threads.append(describe_crash(error))
+
+    def _on_message(self, message: Dict[str, Any]) -> None:
+        if message["type"] == "inspect":
+            self.channel.send(self._inspector.inspect())
+            return
         self.flush()
         self.channel.send(events.Flushed())
 
@@ -119,7 +137,9 @@ class Watcher:
             if not is_importing:
                 self._report_missing_hooks()
             self.channel.send(self.progress())
-            self.channel.send(events.Heartbeat(is_importing))
+            self.channel.send(
+                events.Heartbeat(is_importing, self.activity(), resident_bytes(), *self._inspector.glance())
+            )
             time.sleep(_HEARTBEAT_SECONDS)
 
     def _report_missing_hooks(self) -> None:

@@ -41,7 +41,8 @@ class Guard:
             for path, action in sorted(changes.attempts.items())
             if not is_bytecode(path) and removed.isdisjoint(_parents(path))
         ]
-        shown = [path for path in kept if not is_bytecode(path) and not is_below(path, self._allowed)]
+        unremarkable = [*self._allowed, os.path.realpath(os.path.expanduser("~/.cache"))]
+        shown = [path for path in kept if not is_bytecode(path) and not is_below(path, unremarkable)]
         return Files(told["protection"], tuple(attempts), tuple(shown), self._refusal, folder)
 
 

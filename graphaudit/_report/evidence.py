@@ -96,6 +96,8 @@ def exhibits(finding: Finding) -> Iterator[Exhibit]:
         yield _code("Stack", evidence["traceback"][-_FRAMES:])
     elif evidence.get("location"):
         yield _code("Line", [evidence["location"]])
+    if evidence.get("chain"):
+        yield _code("With", evidence["chain"])
     for cause in evidence.get("causes", ()):
         yield from _cause(cause)
     if constants := evidence.get("constants"):

@@ -11,7 +11,9 @@ from graphaudit._report.text_findings import finding_lines
 
 def lines(result: DryRunResult) -> Iterator[str]:
     yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
+    endless_job = [finding for finding in result.findings if finding.code == "never-exits"]
     if result.verdict == "finished":
+        yield from finding_lines(endless_job)
         yield ""
         yield (click.style("finished", fg="green", bold=True) + "  " + result.summary)
     yield from finding_lines(finding for finding in result.findings if finding.code == result.verdict)
@@ -39,7 +41,8 @@ def lines(result: DryRunResult) -> Iterator[str]:
             for call in result.calls
         ]
         yield from table(rows, "lllrr", header=["Call", "Line", "Verdict", "Steps", "Time"])
-    yield from finding_lines(finding for finding in result.findings if finding.code != result.verdict)
+    told = {result.verdict, "never-exits"} if result.verdict == "finished" else {result.verdict}
+    yield from finding_lines(finding for finding in result.findings if finding.code not in told)
     if result.protection:
         yield ""
         yield from paragraph(result.protection.summary)

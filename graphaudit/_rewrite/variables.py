@@ -7,6 +7,7 @@ from graphaudit._analysis.graph.names import parent_scope
 from graphaudit._formats.graph.editable import fill
 from graphaudit._formats.protobuf.schema import message_class
 from graphaudit._formats.tensors.values import Value
+from graphaudit._probe import marks
 from graphaudit._rewrite.editor import CPU, STRING, Editor, dtype_attr, shape_attr
 from graphaudit._rewrite.savers import Saver
 from graphaudit._rewrite.topology import Topology
@@ -21,7 +22,7 @@ class LiftedVariable:
     def __init__(self, editor: Editor, value: Value, *, is_resource: bool) -> None:
         self.value, self._editor, self._is_resource = value, editor, is_resource
         # Named by content, so that one save's graph can restore another save's weights.
-        self.name = editor.free_name(f"graphaudit/constant_{value.tensor.digest.hex()[:12]}")
+        self.name = editor.free_name(marks.STORED_PREFIX + value.tensor.digest.hex()[:12])
         self.dtype = dtype_attr(value.tensor)
         if is_resource:
             self.read = self.add_reader(editor, self.name, output="")

@@ -7,7 +7,7 @@ import pytest
 
 from graphaudit._probe import frames, hooks
 from graphaudit._probe.arguments import Arguments
-from graphaudit._probe.inputs.introspection import mentions
+from graphaudit._probe.inputs.introspection import may_stop
 from graphaudit._probe.ownership import Ownership
 from graphaudit._probe.watching import describe_crash
 
@@ -65,7 +65,7 @@ class Reader:
 
 
 @pytest.mark.parametrize(
-    ("function", "may_stop"),
+    ("function", "expected"),
     [
         (lambda rows: rows + 1, False),
         (draw, True),
@@ -76,8 +76,8 @@ class Reader:
         (os.makedirs, False),
     ],
 )
-def test_code_that_may_end_an_input_is_recognised(function, may_stop):
-    assert mentions(function, {"next", "__next__", "StopIteration"}) == may_stop
+def test_code_that_may_end_an_input_is_recognised(function, expected):
+    assert may_stop(function) == expected
 
 
 def test_a_crash_has_its_headline_and_its_line():

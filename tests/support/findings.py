@@ -29,7 +29,8 @@ _TOPICS = {
     ),
     "scripts": (
         "From `dry-run` and `trace`",
-        "A [dry run's verdict](dry-run.md) other than `finished` is also a finding, with the verdict as its code.",
+        "A [dry run's verdict](dry-run.md) other than `finished` is also a finding, with the verdict as its code.\n"
+        "`trace` uses four of those for [stalls](stalls.md).",
     ),
     "rewrite": ("From `rewrite`", "See [rewrite](rewrite.md) for what each means for the copy."),
 }

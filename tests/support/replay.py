@@ -30,8 +30,9 @@ class From(NamedTuple):
 class Replay:
     """A number among the events lets that many seconds pass. After the last event, the script is silent."""
 
-    def __init__(self, happenings, cpu=0.0, dump=""):
+    def __init__(self, happenings, cpu=0.0, dump="", inspected=None):
         self._left, self._cpu, self._dump = deque(happenings), cpu, dump
+        self._inspected = inspected
         self.age, self.sender, self.warnings = 0.0, SCRIPT_PROCESS, []
 
     def next_event(self, timeout):
@@ -57,6 +58,9 @@ class Replay:
 
     def cpu_share(self):
         return self._cpu
+
+    def inspect(self, sender, timeout):
+        return self._inspected
 
     def dump_stacks(self, pid):
         return self._dump

@@ -1,32 +1,25 @@
 """Turns the verdicts on a script's Estimator calls into its report."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from graphaudit._analysis.hangs.judge import EMPTY, ENDLESS_CALL, Judge, Verdict
-from graphaudit._analysis.hangs.stalls import BLOCKED, SLOW, SPINNING
+from graphaudit._analysis.hangs.judge import Judge
+from graphaudit._analysis.hangs.training import judge_training
+from graphaudit._analysis.hangs.verdict import NOT_CALLED, Verdict
 from graphaudit._analysis.pipelines.checks import input_findings
 from graphaudit._analysis.pipelines.labels import draw
 from graphaudit._analysis.scripts.crashes import crash_finding
 from graphaudit._analysis.scripts.protection import protection_findings, protection_of
 from graphaudit._analysis.scripts.starting import fix_without_tensorflow, starting_findings, without_tensorflow
 from graphaudit._model.codes import Code, Keys
-from graphaudit._model.live import DryRunResult, EstimatorCall
+from graphaudit._model.live import DryRunResult, EstimatorCall, Location
 from graphaudit._model.observations import Failure, Locate, Method, Script, Stall
 from graphaudit._model.result import Finding, worst_first
 from graphaudit._model.units import plural
 
-NOT_CALLED = Code(
-    name="not-called",
-    topic="scripts",
-    severity="warning",
-    manual="The script of a dry run never evaluated or predicted.",
-    evidence=[Keys("location")],
-    fix="Pass the arguments that make it evaluate, "
-    "or name the estimator and its input with --estimator and --input-fn.",
-)
 STOPPED_EARLY = Code(
     name="stopped-early",
     topic="scripts",
@@ -43,7 +36,20 @@ RAN_LOCALLY = Code(
     evidence=[Keys("")],
     fix="A hang that comes from the cluster itself, such as a task that does not answer, cannot show here.",
 )
-_CODE_OF_VERDICT = {code.name: code for code in (ENDLESS_CALL, EMPTY, SLOW, SPINNING, BLOCKED, NOT_CALLED)}
+CALLS_SKIPPED = Code(
+    name="calls-skipped",
+    topic="scripts",
+    severity="info",
+    manual="A dry run gave these calls the result of an earlier one from the same line, and did not judge them.",
+    evidence=[Keys("calls")],
+    fix="To judge one, name it with --estimator and --input-fn.",
+)
+
+
+class Skipped(NamedTuple):
+    method: Method
+    location: Location | None
+    is_same: bool  # in its arguments, as one that was judged
 
 
 class JudgedCall(NamedTuple):
@@ -56,6 +62,9 @@ class DryRunRecord:
     judged: list[JudgedCall] = field(default_factory=list)
     unfinished: Judge | None = None  # the call in which the script crashed
     stall: Stall | None = None  # if time ran out outside any call
+    stuck: Verdict | None = None  # outside any call, and for good
+    never_exits: Verdict | None = None
+    skipped: Counter[Skipped] = field(default_factory=Counter)
     was_cut_short: bool = False
     session_runs: int = 0
     ignored_cluster: str | None = None  # what named it
@@ -65,20 +74,23 @@ class DryRunRecord:
 
 
 def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: float, locate: Locate) -> DryRunResult:
-    findings = [*protection_findings(script.files), *starting_findings(script.skipped)]
-    if record.ignored_cluster:
-        message = (
-            f"the Estimator ran locally, without {record.ignored_cluster}, so as not to train a cluster's variables."
-        )
-        findings.append(RAN_LOCALLY.finding(message))
-    if script.failure:
+    findings = [*protection_findings(script.files), *starting_findings(script.skipped), *_notes(record)]
+    judged, warnings = _with_training(record, script.version)
+    faults = [one for one in judged if one.verdict.name != "finished"]
+    if script.failure and not any(one.verdict.name == "endless" for one in faults):
         crash = _crash(script.failure, script, record)
         findings.append(crash)
         judge = record.unfinished
         verdict = Verdict("crashed", crash.message, crash.fix, next(iter(script.failure.stack), None))
+    elif record.stuck:
+        judge, verdict = None, record.stuck
+        findings.append(verdict.finding())
     else:
-        judge, verdict = _decisive_call(record) or (None, _without_a_call(script, record, load_timeout))
-        findings += _verdict_findings(verdict, record)
+        judge, verdict = _decisive_call(judged) or (None, _without_a_call(script, record, load_timeout))
+        findings += [verdict.finding()] if verdict.name != "finished" else []
+    findings += _once(one.finding() for one in [*(fault.verdict for fault in faults), *warnings] if one is not verdict)
+    if verdict.name == "finished" and warnings:
+        verdict = verdict._replace(summary=f"{verdict.summary} But the job may not end: see never-exits.")
     sources = [source for one in record.judged for source in one.judge.sources]
     call = judge.call if judge else None
     return DryRunResult(
@@ -93,7 +105,7 @@ def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: floa
         metrics={key: _finite(value) for key, value in call.metrics.items()} if call else {},
         checkpoint=call.checkpoint if call else None,
         pipeline=draw(judge.sources, verdict.culprit, locate) if judge else (),
-        calls=tuple(map(_listed, record.judged)),
+        calls=tuple(map(_listed, judged)),
         protection=protection_of(script.files),
     )
 
@@ -108,10 +120,32 @@ def _crash(failure: Failure, script: Script, record: DryRunRecord) -> Finding:
     return crash_finding(failure, script, doubt)
 
 
-def _decisive_call(record: DryRunRecord) -> JudgedCall | None:
-    faults = [one for one in record.judged if one.verdict.name != "finished"]
-    telling = faults or record.calls_of("evaluate") or record.calls_of("predict")
-    return telling[-1] if telling else None
+def _with_training(record: DryRunRecord, version: str | None) -> tuple[list[JudgedCall], list[Verdict]]:
+    """The calls, with training that would not have ended marked so; and the other reasons for a job not to end."""
+    judged, warnings = list(record.judged), [record.never_exits] if record.never_exits else []
+    for position, (judge, verdict) in enumerate(record.judged):
+        if judge.call.method == "train" and verdict.name == "finished":
+            later = [*(one.judge for one in record.judged[position:]), *filter(None, [record.unfinished])]
+            is_followed = any(one.call.method != "train" for one in later)
+            found = judge_training(judge, version, is_followed=is_followed)
+            if found and found.name == "endless":
+                judged[position] = JudgedCall(judge, found)
+            elif found:
+                warnings.append(found)
+    return judged, warnings
+
+
+def _once(findings: Iterable[Finding]) -> list[Finding]:
+    return list({(one.code, str(one.evidence["location"])): one for one in findings}.values())
+
+
+def _decisive_call(judged: list[JudgedCall]) -> JudgedCall | None:
+    """A hang, the first that a real run would meet; else another fault; else the last evaluation."""
+    hangs = [one for one in judged if one.verdict.name not in ("finished", "empty")]
+    others = [one for one in judged if one.verdict.name == "empty"]
+    for method in ("evaluate", "predict"):
+        others = others or [one for one in judged if one.judge.call.method == method]
+    return next(iter(hangs or others[::-1]), None)
 
 
 def _without_a_call(script: Script, record: DryRunRecord, load_timeout: float) -> Verdict:
@@ -134,13 +168,24 @@ def _what_it_did(record: DryRunRecord) -> str:
     return "It used no Estimator."
 
 
-def _verdict_findings(verdict: Verdict, record: DryRunRecord) -> Iterator[Finding]:
-    if verdict.name != "finished":
-        yield _CODE_OF_VERDICT[verdict.name].finding(verdict.summary, fix=verdict.fix, location=verdict.location)
-    elif record.was_cut_short:
+def _notes(record: DryRunRecord) -> Iterator[Finding]:
+    if record.ignored_cluster:
+        yield RAN_LOCALLY.finding(
+            f"the Estimator ran locally, without {record.ignored_cluster}, so as not to train a cluster's variables."
+        )
+    if record.was_cut_short and not record.stall and not record.never_exits:
         yield STOPPED_EARLY.finding(
             "the script was stopped once it only repeated its calls, or made no more. Any later call was not judged."
         )
+    if record.skipped:
+        parts = [
+            f"{plural(count, 'call')} of {call.method}()"
+            + (f" on line {call.location.line}" if call.location else "")
+            + (" with the same arguments" if call.is_same else " with other arguments")
+            for call, count in record.skipped.items()
+        ]
+        calls = [{**call._asdict(), "count": count} for call, count in record.skipped.items()]
+        yield CALLS_SKIPPED.finding(f"not judged, but given an earlier result: {'; '.join(parts)}.", calls=calls)
 
 
 def _listed(judged: JudgedCall) -> EstimatorCall:

@@ -1,87 +1,85 @@
-"""Says what became of one Estimator call, from what was seen of it."""
+"""Says what became of one call of train, evaluate or predict, from what was seen of it."""
 
+import os
+import re
 from functools import cached_property
-from typing import Literal, NamedTuple
 
+from graphaudit._analysis.hangs import reading
+from graphaudit._analysis.hangs.verdict import EMPTY, Verdict
 from graphaudit._analysis.pipelines import step_sources
 from graphaudit._analysis.pipelines.labels import label, where
 from graphaudit._analysis.pipelines.length import ENDLESS_UNLESS_EMPTY, UNKNOWN, Length
 from graphaudit._analysis.pipelines.stages import Stage
-from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import Location
 from graphaudit._model.observations import Call, Locate
-from graphaudit._model.units import format_number, plural
-
-VerdictName = Literal["finished", "empty", "endless", "spinning", "blocked", "slow", "crashed", "not-called"]
-
-ENDLESS_CALL = Code(
-    name="endless",
-    topic="scripts",
-    severity="error",
-    manual="The input of `evaluate` or `predict` never ends, and nothing bounds the call.",
-    evidence=[Keys("location")],
-    fix="Go through the data once, or pass `steps`. The report has the code for the stage to blame.",
-)
-EMPTY = Code(
-    name="empty",
-    topic="scripts",
-    severity="error",
-    manual="`evaluate` or `predict` ended without a single batch.",
-    evidence=[Keys("location")],
-    fix="Check that the files have rows, that a filter keeps some, and that drop_remainder leaves one whole batch.",
-)
+from graphaudit._model.units import first_few, format_number, plural
 
 _STEPS_TO_BE_SURE = 3
 # A script may stop reading predictions by itself, so those must flow for a while first.
 _PREDICTING_SECONDS, _PREDICTING_STEPS = 1.0, 100
 _SECONDS_TO_BE_SURE = 0.3
-BOUND = "Or bound the call:\n  estimator.evaluate(input_fn, steps=rows // batch_size)"
+_BOUNDS = {
+    "train": "Give training a limit:\n  estimator.train(input_fn, max_steps=100000)",
+    "evaluate": "Or bound the call:\n  estimator.evaluate(input_fn, steps=rows // batch_size)",
+    "predict": "Or read only as many predictions as you need:\n  itertools.islice(predictions, rows)",
+}
+_BOUNDS_OF_SPECS = {
+    "train": "Give training a limit:\n  tf.estimator.TrainSpec(input_fn, max_steps=100000)",
+    "evaluate": "Or bound the call:\n  tf.estimator.EvalSpec(input_fn, steps=rows // batch_size)",
+}
 _ENDLESS_FIXES = {
     step_sources.TENSORS: "Plain tensors never run out. Return a dataset, which ends after one pass:\n"
     "  return tf.data.Dataset.from_tensor_slices((features, labels)).batch(32)",
-    step_sources.ARRAYS: "Go through the data once:\n  numpy_input_fn(x, y, num_epochs=1, shuffle=False)",
-    step_sources.PRODUCER: "Go through the files once:\n  tf.train.string_input_producer(files, num_epochs=1)",
+    step_sources.ARRAYS: "Go through the data once:\n  {call}(x, y, num_epochs=1, shuffle=False)",
+    step_sources.PRODUCER: "Go through the data once:\n  {call}(..., num_epochs=1)",
     "Repeat": "Repeat only for training. The Estimator passes `mode` to an input function that has that parameter:\n"
     "  def input_fn(mode):\n      ...\n      if mode == tf.estimator.ModeKeys.TRAIN:\n"
     "          dataset = dataset.repeat()",
     "Random": "Take a fixed number of batches:\n  dataset = dataset.take(100)",
 }
-
-
-class Verdict(NamedTuple):
-    name: VerdictName
-    summary: str
-    fix: str = ""
-    location: Location | None = None
-    culprit: Stage | None = None
+# The functions that repeat for ever unless they are given num_epochs.
+_TAKES_EPOCHS = re.compile(r"[\w.]*(_producer|make_\w+_dataset|read_\w*batch_\w+|DatasetDataProvider)(?=\()")
 
 
 class Judge:
-    def __init__(self, call: Call, locate: Locate) -> None:
-        self.call, self._locate = call, locate
-        self.name = f"{call.method}()"
+    def __init__(self, call: Call, locate: Locate, parse: reading.Parse = lambda _: None) -> None:
+        self.call, self.locate, self._parse = call, locate, parse
+        self.name = call.name or f"{call.method}()"
+        source = (call.location and call.location.source) or ""
+        self.bound = _BOUNDS[call.method]
+        if call.is_scheduled:
+            self.bound = _BOUNDS_OF_SPECS[call.method]
+        elif call.method == "evaluate" and source and "evaluate(" not in source.replace("_evaluate(", ""):
+            self.bound = "Or bound the evaluation, with `eval_steps` or `steps` where it is set up."
 
     @cached_property
-    def _inputs(self) -> step_sources.StepSources:
+    def inputs(self) -> step_sources.StepSources:
         assert self.call.graph is not None
-        return step_sources.StepSources(self.call.graph, self.call.fetches, self.call.runners)
+        loop = self.call.loop
+        return step_sources.StepSources(self.call.graph, loop.fetches, loop.runners, loop.stateful_ops)
 
     @property
     def sources(self) -> tuple[Stage, ...]:
-        return self._inputs.sources if self.call.graph else ()
+        return self.inputs.sources if self.call.graph else ()
 
     def stages(self, *kinds: str) -> list[Stage]:
         return [stage for source in self.sources for stage in source.walk() if stage.kind in kinds]
 
-    def length(self) -> Length:
-        passes = self.call.generators
+    def length(self, *, from_observation: bool = True) -> Length:
+        passes = self.call.generators if from_observation else ()
         restart = bool(passes) and all(
             len(lengths) > 1 and len(set(lengths)) == 1 and lengths[0] > 0 for lengths in passes
         )
-        return self._inputs.length(generators_restart=restart) if self.call.graph else Length(UNKNOWN)
+        return self.inputs.length(generators_restart=restart) if self.call.graph else Length(UNKNOWN)
 
     def where(self, stage: Stage | None) -> Location | None:
-        return (stage and where(stage, self._locate)) or self.call.input_location or self.call.location
+        return (stage and where(stage, self.locate)) or self.call.input_location or self.call.location
+
+    def blame(self, culprit: Stage) -> tuple[Location | None, tuple[Location, ...]]:
+        """The line to edit, and those through which it reaches the stage."""
+        callers = reading.callers_that_passed_none(culprit.stack, self._parse)
+        lines = [*filter(None, map(self.locate, reversed(callers))), self.where(culprit)]
+        return lines[0], tuple(filter(None, lines[1:]))
 
     def while_running(self) -> Verdict | None:
         """`endless`, as soon as it is certain."""
@@ -91,39 +89,65 @@ class Judge:
             steps, seconds = _PREDICTING_STEPS, _PREDICTING_SECONDS
         return self.endless() if call.steps >= steps and call.last_step_at - call.first_step_at >= seconds else None
 
+    def may_be_stopped_by(self) -> str | None:
+        """Whatever could end the call, although its input goes on."""
+        call = self.call
+        if hooks := call.loop.stoppers.unproven:
+            return f"{first_few(hooks)} may stop it"
+        if call.method == "predict" and not (call.reader and reading.reads_to_the_end(call.reader, self._parse)):
+            return "the script may stop reading it"
+        return None
+
     def endless(self) -> Verdict | None:
         call = self.call
-        if call.method == "train" or call.step_limit is not None or call.hook_may_stop or not call.steps:
+        is_bounded = call.step_limit is not None or call.loop.stoppers.has_limit
+        if call.method == "train" or is_bounded or not call.steps:
             return None
         length = self.length()
-        if length.kind < ENDLESS_UNLESS_EMPTY or length.culprit is None:
+        if length.kind < ENDLESS_UNLESS_EMPTY or length.culprit is None or self.may_be_stopped_by():
             return None
-        bound = (
-            "Or read only as many predictions as you need:\n  itertools.islice(predictions, rows)"
-            if call.method == "predict"
-            else BOUND
-        )
-        fix = _ENDLESS_FIXES.get(length.culprit.kind, _ENDLESS_FIXES["Repeat"])
-        summary = (
-            f"{self.name} will never return: its input never ends, "
-            f"because of {label(length.culprit)}, and nothing bounds it."
-        )
-        return Verdict("endless", summary, f"{fix}\n{bound}", self.where(length.culprit), length.culprit)
+        fact = f"{self.name} will never return: its input never ends, because of {label(length.culprit)}"
+        if self.length(from_observation=False).kind < ENDLESS_UNLESS_EMPTY:
+            fact = (
+                f"{self.name} shows no sign of returning: {label(length.culprit)} starts a generator "
+                f"again and again, which was seen to give {plural(call.generators[0][0], 'row')} each time"
+            )
+        reader = "the script reads every prediction" if call.method == "predict" else "nothing bounds it"
+        line, chain = self.blame(length.culprit)
+        fix = self._fix_for(length.culprit, line, is_passed=bool(chain))
+        return Verdict("endless", f"{fact}, and {reader}.", f"{fix}\n{self.bound}", line, length.culprit, chain)
+
+    def _fix_for(self, culprit: Stage, line: Location | None, *, is_passed: bool) -> str:
+        if is_passed:
+            return "The number of epochs that comes from this line is None, which means for ever. Pass 1."
+        made_by = _TAKES_EPOCHS.search((line and line.source) or "")
+        if culprit.kind == step_sources.ARRAYS:
+            return _ENDLESS_FIXES[culprit.kind].format(call=culprit.argument(1))
+        if culprit.kind == step_sources.PRODUCER or made_by:
+            call = made_by[0] if made_by else "tf.train.string_input_producer"
+            return _ENDLESS_FIXES[step_sources.PRODUCER].format(call=call)
+        return _ENDLESS_FIXES.get("Random" if culprit.kind == "Range" else culprit.kind, _ENDLESS_FIXES["Repeat"])
+
+    def files_read(self) -> str:
+        """A sentence, or nothing."""
+        files = [
+            (os.path.relpath(path) if path.startswith(os.getcwd()) else path, size) for path, size in self.call.files
+        ]
+        if empty := [path for path, size in files if size == 0]:
+            return f" {first_few(empty)} {'is' if len(empty) == 1 else 'are'} empty."
+        return f" It reads {first_few([path for path, _ in files])}." if files else ""
 
     def on_return(self) -> Verdict:
         call = self.call
         if call.steps or call.method == "train":
             seconds = format_number(call.now - call.started)
-            return Verdict(
-                "finished",
-                f"{self.name} returned after {plural(call.steps, 'step')} in {seconds} s.",
-                location=call.location,
-            )
+            summary = f"{self.name} returned after {plural(call.steps, 'step')} in {seconds} s."
+            return Verdict("finished", summary, location=call.location)
         suspect = next(
             iter(self.stages("Filter", "Skip", "Take", "TextLine", "TFRecord", "Generator", step_sources.READER)), None
         )
         outcome = (
             "Its metrics are over no rows, and mean nothing." if call.method == "evaluate" else "It predicted nothing."
         )
-        summary = f"{self.name} returned without a single batch. {outcome}"
+        summary = f"{self.name} returned without a single batch. {outcome}{self.files_read()}"
         return Verdict("empty", summary, EMPTY.fix, self.where(suspect), suspect)

@@ -73,6 +73,7 @@ class ProcessRecord:
 class TraceRecord:
     processes: list[ProcessRecord] = field(default_factory=list)
     ended_by: Ending = "script"
+    stall: Finding | None = None
 
     @property
     def steps(self) -> int:
@@ -97,7 +98,8 @@ def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> 
     findings = [
         *protection_findings(script.files),
         *starting_findings(script.skipped),
-        *_script_findings(script, main.steps),
+        *([record.stall] if record.stall else []),
+        *(_script_findings(script, main.steps) if script.failure or not record.stall else ()),
         *_growth_findings(sites),
         *(finding for _, finding in retraces),
         *of_memory,

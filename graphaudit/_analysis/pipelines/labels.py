@@ -20,11 +20,22 @@ _PHRASES = {
     "producer": "input producer without num_epochs",
     "queue": "queue",
     "reader": "file reader",
+    "queue without a runner": "queue without a runner",
+    "window of rows": "each window",
     "epoch limit": "num_epochs limit",
 }
 _COUNTED = ("Repeat", "Take", "Skip", "Batch", "PaddedBatch", "Shuffle", "Prefetch")
 # TensorFlow adds these by itself.
-_HIDDEN = ("Options", "Model", "Optimize", "Finalize", "MaxIntraOpParallelism", "PrivateThreadPool", "sometimes")
+_HIDDEN = (
+    "Options",
+    "Model",
+    "Optimize",
+    "Finalize",
+    "MaxIntraOpParallelism",
+    "PrivateThreadPool",
+    "sometimes",
+    "branch",
+)
 _MOST_LINES = 40
 
 
@@ -36,6 +47,8 @@ def label(stage: Stage) -> str:
     count = stage.argument(0)
     if stage.kind == "arrays":
         return f"arrays, num_epochs={count}"
+    if stage.kind == "Range" and isinstance(stop := stage.argument(1), int) and stop > 2**53:
+        return "a range without end"
     if stage.kind in _PHRASES or not stage.kind:
         return _PHRASES.get(stage.kind, stage.name or "?")
     shows_count = stage.kind in _COUNTED and isinstance(count, int) and count >= 0

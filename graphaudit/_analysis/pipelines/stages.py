@@ -1,8 +1,9 @@
 """Reads the tf.data pipelines of a graph as trees of stages."""
 
 import json
+import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -12,10 +13,23 @@ from graphaudit._analysis.graph.calls import CallGraph, callees, nodes_of
 from graphaudit._model.dtypes import BY_NAME, element_count
 from graphaudit._model.graph import FunctionRef, Graph, Node, Nodes, Tensor, producer
 from graphaudit._probe import marks
-from graphaudit._probe.events import Frame
+from graphaudit._probe.events import EagerStage, Frame, Stack
 
 _DECORATION = re.compile(r"^(Experimental|Legacy)|Dataset(V\d+)?$")
-_MAKES_DATASETS = ("FlatMap", "Interleave", "ParallelInterleave")
+# The attribute with the function that returns a dataset, and the one with the types of what that captures.
+_MAKES_DATASETS = {
+    **dict.fromkeys(("FlatMap", "Interleave", "ParallelInterleave"), ("f", "Targuments")),
+    "GroupByWindow": ("reduce_func", "Treduce_func_other_arguments"),
+}
+_TAKES_MANY = ("Zip", "Concatenate", "DirectedInterleave", "ChooseFastest")
+WINDOW = "window of rows"  # the kind of a dataset that a function is given
+# Stateful ops that never say "out of range". Any other may be reading something that ends.
+_ENDLESSLY_STATEFUL = re.compile(
+    "Variable|VarHandle|VarIsInit|Assign|Resource(Apply|Sparse|Scatter|Gather|Strided)|Random(?!ShuffleQueue)|Rng|Stateful"
+    "|Truncated|Multinomial|Sample|Table|TensorArray|TensorList|Stack|TensorsMap|Print|Assert|CheckNumerics|Summary"
+    "|Timestamp|Cudnn|Mutex|Nccl|Collective|Save|Restore|WriteFile|Boosted|Tree|Fertile|Accumulator|Dataset$|DatasetV"
+    "|Dummy|^(If|While|Case|Empty|DeepCopy|GuaranteeConst|QueueEnqueue.*|QueueSize.*|.*Queue(V2)?|.*Reader(V2)?)$"
+)
 # Past these, the rest of a pipeline counts as unknown.
 _DEEPEST, _MOST_STAGES = 120, 5000
 
@@ -32,6 +46,11 @@ class Stage:
     function_ops: frozenset[str] = frozenset()
     may_stop: bool = False  # its Python code could raise StopIteration
     height: int = 0  # the longest chain of stages that feeds it
+    callers: Stack = ()  # of `site`
+
+    @property
+    def stack(self) -> Stack:
+        return (self.site, *self.callers) if self.site else ()
 
     def argument(self, position: int) -> Any:
         return self.arguments[position] if position < len(self.arguments) else None
@@ -64,14 +83,39 @@ def site_of(node: Node) -> Frame | None:
     return None
 
 
+def callers_of(node: Node) -> Stack:
+    with suppress(TypeError, ValueError, RecursionError):
+        return tuple((file, line, name) for file, line, name in json.loads(node.attrs.get(marks.CALLERS, b"[]")))
+    return ()
+
+
+def eager_stage(stages: Sequence[EagerStage], position: int = 0) -> Stage:
+    stage = stages[position]
+    arguments = [os.fsencode(value) if isinstance(value, str) else value for value in stage.arguments]
+    if stage.rows is not None:
+        arguments = [Tensor("", (stage.rows,), 0, None, b"")]
+    return Stage(
+        kind=stage.kind,
+        name=stage.kind,
+        site=stage.site,
+        inputs=tuple(eager_stage(stages, source) for source in stage.inputs),
+        arguments=tuple(arguments),
+        attrs={"output_shapes": list(stage.shapes), "output_types": list(stage.dtypes)},
+        function_ops=frozenset(stage.function_ops),
+        may_stop=any("PyFunc" in op or "Iterator" in op for op in stage.function_ops),
+    )
+
+
 class _Body(NamedTuple):
     nodes: Nodes
     captured: dict[str, tuple["_Body", str]]  # a function's argument -> the tensor that its caller passes
+    windows: tuple[str, ...] = ()  # the arguments that are windows
 
 
 class Pipelines:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, stateful_ops: Iterable[str] = ()) -> None:
         self._graph = graph
+        self._unknown_ops: Set[str] = {op for op in stateful_ops if not _ENDLESSLY_STATEFUL.search(op)}
         self._inspect = cache(self._inspect_functions)
         self._top = _Body(graph.nodes, {})
         self._stages: dict[tuple[int, int], Stage] = {}
@@ -114,14 +158,19 @@ class Pipelines:
                 return body, index
         return body, None
 
-    def _returned(self, reference: Any, passed: list[tuple[_Body, str]], depth: int) -> Stage:
+    def _returned(
+        self, reference: Any, passed: list[tuple[_Body, str]], depth: int, *, has_windows: bool = False
+    ) -> Stage:
         function = self._graph.functions.get(reference.name) if isinstance(reference, FunctionRef) else None
         if function is None or not function.returns:
             return Stage("", "")
-        self._bodies.append(_Body(function.nodes, dict(zip(function.arguments[::-1], passed[::-1], strict=False))))
+        captured = dict(zip(function.arguments[::-1], passed[::-1], strict=False))
+        self._bodies.append(_Body(function.nodes, captured, function.arguments if has_windows else ()))
         return self._stage(self._bodies[-1], function.returns[0], depth + 1)
 
     def _stage(self, body: _Body, name: str, depth: int) -> Stage:
+        if self._is_window(body, name):
+            return Stage(WINDOW, name)
         body, index = self._follow(body, name)
         if index is None or depth > _DEEPEST or not _is_dataset(body.nodes.ops[index]):
             return Stage("", name)
@@ -135,22 +184,28 @@ class Pipelines:
         stage = self._stages.get(key)
         return stage if stage and stage.height <= _DEEPEST else Stage("", name)
 
+    def _is_window(self, body: _Body, name: str) -> bool:
+        return producer(name) in body.windows and producer(name) not in body.captured
+
     def _build(self, body: _Body, node: Node, depth: int) -> Stage:
         kind, inputs, arguments = _DECORATION.sub("", node.op), [], []
         data = [name for name in node.inputs if not name.startswith("^")]
         for position, name in enumerate(data):
             home, index = self._follow(body, name)
-            takes_many = kind in ("Zip", "Concatenate", "DirectedInterleave")
-            if takes_many or (position == 0 and index is not None and _is_dataset(home.nodes.ops[index])):
+            is_dataset = self._is_window(body, name) or (index is not None and _is_dataset(home.nodes.ops[index]))
+            if kind in _TAKES_MANY or (position == 0 and is_dataset and _may_have_input(kind)):
                 inputs.append(self._stage(body, name, depth + 1))
             else:
                 arguments.append(None if index is None else _constant(home.nodes, index))
-        inner = None
+        inner = returning = None
         if kind in _MAKES_DATASETS:
-            types = node.attrs.get("Targuments")
-            captured = data[1 : 1 + len(types)] if isinstance(types, list) else []
-            inner = self._returned(node.attrs.get("f"), [(body, name) for name in captured], depth)
-        functions = () if inner else tuple(callees(node))
+            function, types = (node.attrs.get(name) for name in _MAKES_DATASETS[kind])
+            first = 1 + len(node.attrs.get("Tkey_func_other_arguments") or ())
+            captured = [(body, name) for name in data[first : first + len(types)]] if isinstance(types, list) else []
+            has_windows = kind == "GroupByWindow" or any(source.kind == "Window" for source in inputs)
+            inner = self._returned(function, captured, depth, has_windows=has_windows)
+            returning = getattr(function, "name", None)
+        functions = tuple(name for name in callees(node) if name != returning)
         height = 1 + max((source.height for source in filter(None, [inner, *inputs])), default=0)
         function_ops, may_stop = self._inspect(functions)
         return Stage(
@@ -164,11 +219,18 @@ class Pipelines:
             function_ops=function_ops,
             may_stop=may_stop,
             height=height,
+            callers=callers_of(node),
         )
 
     def _inspect_functions(self, names: tuple[str, ...]) -> tuple[frozenset[str], bool]:
         called = list(self.nodes_called(names))
-        return frozenset(node.op for node in called), any(map(_may_stop, called))
+        return frozenset(node.op for node in called), any(map(self.may_stop, called))
+
+    def may_stop(self, node: Node) -> bool:
+        """Whether it could end the loop that runs it. Python code counts unless the probe has looked into it."""
+        if "PyFunc" in node.op:
+            return bool(node.attrs.get(marks.MAY_STOP, True))
+        return node.op in self._unknown_ops or "Iterator" in node.op or "Dequeue" in node.op
 
 
 def _spread_dataset(nodes: Nodes, index: int) -> str | None:
@@ -181,9 +243,9 @@ def _spread_dataset(nodes: Nodes, index: int) -> str | None:
     return None
 
 
-def _may_stop(node: Node) -> bool:
-    """Python code counts unless the probe has looked into it."""
-    return bool(node.attrs.get(marks.MAY_STOP, "PyFunc" in node.op)) or "Iterator" in node.op or "Queue" in node.op
+def _may_have_input(kind: str) -> bool:
+    """A dataset may also be a mere element of another."""
+    return kind not in ("Tensor", "TensorSlice")
 
 
 def _is_dataset(op: str) -> bool:

@@ -1,65 +1,49 @@
 """Finds everything that could end a step's loop, by following the graph back from what the step fetches."""
 
 from collections.abc import Iterable, Set
+from functools import cached_property
 
 from graphaudit._analysis.graph import ops
 from graphaudit._analysis.graph.calls import callees
-from graphaudit._analysis.pipelines.length import (
-    ENDLESS,
-    ENDLESS_UNLESS_EMPTY,
-    FINITE,
-    UNKNOWN,
-    Length,
-    Lengths,
-    shortest,
-)
-from graphaudit._analysis.pipelines.stages import Pipelines, Stage, site_of
+from graphaudit._analysis.pipelines.length import ENDLESS, FINITE, UNKNOWN, Length, Lengths, joined, shortest
+from graphaudit._analysis.pipelines.stages import Pipelines, Stage, callers_of, site_of
 from graphaudit._model.graph import Graph, Node, producer
 from graphaudit._probe.events import QueueRunner
 
 # The kinds of stage that are not datasets.
-TENSORS, ARRAYS, PRODUCER, QUEUE, READER, EPOCH_LIMIT = (
-    "tensors",
-    "arrays",
-    "producer",
-    "queue",
-    "reader",
-    "epoch limit",
-)
+TENSORS, ARRAYS, PRODUCER, QUEUE, READER = "tensors", "arrays", "producer", "queue", "reader"
+EPOCH_LIMIT = "epoch limit"
+UNFED = "queue without a runner"
+BRANCH = "branch"  # one of several ops that fill a queue, which is closed when the last has ended
 SOMETIMES = "sometimes"  # its inputs are read only in a branch, or their end does not raise
-_MAY_END = (
-    "PyFunc",
-    "Iterator",
-    "Dequeue",
-    "Unstage",
-    "Barrier",
-    "CountUpTo",
-    "ReaderRead",
-    "RecordInput",
-    "Recv",
-    "FunctionBuffering",
-)
+# Nothing behind these is a part of the step.
+_SOURCES = ("Iterator", "Dequeue", "Unstage", "Barrier", "CountUpTo", "ReaderRead", "RecordInput", "Recv", "Buffering")
 _NEXT = ("IteratorGetNext", "IteratorGetNextSync")
 _OPTIONAL_NEXT = "IteratorGetNextAsOptional"
+_PASSING = ("Switch", "RefSwitch", "Enter", "RefEnter", "Identity")
+_HANDLE_PASSING = (*_PASSING, "IteratorFromStringHandle", "IteratorFromStringHandleV2", "IteratorToStringHandle")
+_WRITING = ("Assign", "Scatter", "CountUpTo", "Apply")
 
 
 class StepSources:
     """`sources` are the trees of input that the fetches read; the first of them to end ends the loop."""
 
-    def __init__(self, graph: Graph, fetches: Iterable[str], runners: Iterable[QueueRunner]) -> None:
+    def __init__(
+        self, graph: Graph, fetches: Iterable[str], runners: Iterable[QueueRunner], stateful_ops: Iterable[str] = ()
+    ) -> None:
         self._nodes, self._runners = graph.nodes, list(runners)
-        self._pipelines = Pipelines(graph)
+        self._pipelines = Pipelines(graph, stateful_ops)
         self._datasets = self._pipelines.by_iterator()
-        self.sources = self._sources(fetches, ()) or (Stage(TENSORS, "tensors"),)
+        self._fetches = {producer(fetch) for fetch in fetches}
+        self.sources = self._sources(self._fetches, ()) or (Stage(TENSORS, "tensors"),)
 
     def _node(self, name: str) -> Node:
         return self._nodes.node(self._nodes.positions[producer(name)])
 
-    def _sources(self, fetches: Iterable[str], queues: tuple[str, ...]) -> tuple[Stage, ...]:
-        starts = {producer(fetch) for fetch in fetches}
-        if not starts <= self._nodes.positions.keys():
+    def _sources(self, fetches: Set[str], queues: tuple[str, ...]) -> tuple[Stage, ...]:
+        if not fetches <= self._nodes.positions.keys():
             return (Stage("", "an unknown fetch"),)
-        stages = (stage for index in self._needed(starts) for stage in self._stages(self._nodes.node(index), queues))
+        stages = (stage for index in self._needed(fetches) for stage in self._stages(self._nodes.node(index), queues))
         return tuple(dict.fromkeys(stages))
 
     def _needed(self, names: Set[str]) -> list[int]:
@@ -71,63 +55,100 @@ class StepSources:
             names = {producer(name) for inputs in self._nodes.inputs(readers) for name in inputs}
         return sorted(needed)
 
+    @cached_property
+    def _step(self) -> list[Node]:
+        return [self._nodes.node(index) for index in self._needed(self._fetches)]
+
+    def _ops_in(self, node: Node) -> set[str]:
+        return {node.op, *(inner.op for inner in self._pipelines.nodes_called(callees(node)))}
+
+    def changes(self, variable: str) -> bool:
+        """Whether a step may write to this variable."""
+        if variable not in self._nodes.positions or not self._fetches <= self._nodes.positions.keys():
+            return True
+        for node in self._step:
+            # An op writes to its first input, but a function to any.
+            targets = node.inputs if len(self._ops_in(node)) > 1 else node.inputs[:1]
+            writes = any(word in op for op in self._ops_in(node) for word in (*_WRITING, "EagerPyFunc"))
+            if writes and any(self._handle(name).name == variable for name in targets if not name.startswith("^")):
+                return True
+        return False
+
+    def may_loop(self) -> bool:
+        """Whether the model itself could keep a step from ever ending."""
+        words = ("NextIteration", "While", "PyFunc")
+        return any(word in op for node in self._step for op in self._ops_in(node) for word in words)
+
     def _stages(self, node: Node, queues: tuple[str, ...]) -> list[Stage]:
         if node.op in (*_NEXT, _OPTIONAL_NEXT):
             datasets = self._datasets.get(self._handle(node.inputs[0]).name) or [Stage("", node.name, site_of(node))]
-            is_sure = node.op in _NEXT and "Switch" not in self._node(node.inputs[0]).op
+            is_sure = node.op in _NEXT and len(datasets) == 1 and not self._is_in_branch(node)
             return datasets if is_sure else [Stage(SOMETIMES, node.name, inputs=tuple(datasets))]
         if node.name in self._datasets:
             # An iterator that is passed to a function counts where it is read.
             return []
         if "QueueDequeue" in node.op:
-            return [self._queue(self._handle(node.inputs[0]), queues)]
+            queue = self._queue(self._handle(node.inputs[0]), queues)
+            return [Stage(SOMETIMES, node.name, inputs=(queue,)) if self._is_in_branch(node) else queue]
         if "ReaderRead" in node.op:
             return [Stage(READER, node.name, site_of(node), (self._queue(self._handle(node.inputs[1]), queues),))]
         if "CountUpTo" in node.op:
             return [Stage(EPOCH_LIMIT, node.name)]
-        is_fed = node.op in ops.PLACEHOLDERS - {"PlaceholderWithDefault"}
-        inside = {inner.op for inner in self._pipelines.nodes_called(callees(node)) if _is_source(inner.op)}
+        inside = {inner.op for inner in self._pipelines.nodes_called(callees(node)) if self._may_end(inner)}
         if inside and inside <= {*_NEXT, _OPTIONAL_NEXT}:
             handles = (self._handle(name) for name in node.inputs)
             passed = [self._datasets.get(one.name) for one in handles if "Iterator" in one.op and "Next" not in one.op]
             if passed and all(passed):
                 return [Stage(SOMETIMES, node.name, inputs=tuple(one for some in passed for one in some or ()))]
-        return [Stage("", node.name, site_of(node))] if is_fed or inside or _is_source(node.op) else []
+        is_fed = node.op in ops.PLACEHOLDERS - {"PlaceholderWithDefault"}
+        return [Stage("", node.name, site_of(node))] if is_fed or inside or self._may_end(node) else []
+
+    def _may_end(self, node: Node) -> bool:
+        return _is_source(node.op) or self._pipelines.may_stop(node)
+
+    def _is_in_branch(self, node: Node) -> bool:
+        return "Switch" in self._node(node.inputs[0]).op
 
     def _handle(self, name: str) -> Node:
         node = self._node(name)
-        while node.op in ("Switch", "RefSwitch", "Enter", "RefEnter", "Identity"):
+        while node.op in _HANDLE_PASSING:
             node = self._node(node.inputs[0])
         return node
 
     def _queue(self, queue: Node, queues: tuple[str, ...]) -> Stage:
-        runners = [runner for runner in self._runners if runner.queue == queue.name]
-        if len(runners) != 1 or queue.name in queues:
-            return Stage("", queue.name, site_of(queue))
-        if runners[0].is_fed_arrays:
-            return Stage(ARRAYS, queue.name, site_of(queue), arguments=(runners[0].epochs,))
-        feeding = self._sources(runners[0].enqueues, (*queues, queue.name))
-        return Stage(QUEUE if feeding else PRODUCER, queue.name, site_of(queue), feeding)
+        name, site, callers = queue.name, site_of(queue), callers_of(queue)
+        runners = [runner for runner in self._runners if runner.queue == name]
+        if not runners and "Queue" in queue.op:
+            return Stage(UNFED, name, site)
+        if len(runners) != 1 or name in queues:
+            return Stage("", name, site)
+        if runners[0].fed_by:
+            return Stage(ARRAYS, name, site, arguments=(runners[0].epochs, runners[0].fed_by), callers=callers)
+        branches = [self._sources({enqueue}, (*queues, name)) for enqueue in dict.fromkeys(runners[0].enqueues)]
+        if not all(branches):
+            return Stage(PRODUCER, name, site, callers=callers)
+        return Stage(QUEUE, name, site, tuple(Stage(BRANCH, name, inputs=branch) for branch in branches))
 
     def length(self, *, generators_restart: bool) -> Length:
         datasets = Lengths(generators_restart=generators_restart)
 
         def of(stage: Stage) -> Length:
-            if stage.kind == PRODUCER:
-                return Length(ENDLESS_UNLESS_EMPTY, stage)
-            if stage.kind == TENSORS or (stage.kind == ARRAYS and stage.argument(0) is None):
+            if stage.kind in (PRODUCER, TENSORS) or (stage.kind == ARRAYS and stage.argument(0) is None):
                 return Length(ENDLESS, stage)
             if stage.kind in (ARRAYS, EPOCH_LIMIT):
                 return Length(FINITE)
-            if stage.kind in (QUEUE, READER):
-                return shortest([of(source) for source in stage.inputs])
+            if stage.kind == QUEUE:
+                return joined([of(source) for source in stage.inputs])
+            if stage.kind in (BRANCH, READER):
+                return shortest([of(source) for source in stage.inputs])._replace(rows=None)
             if stage.kind == SOMETIMES:
-                read = shortest([of(source) for source in stage.inputs])
-                return Length(UNKNOWN) if read.kind == FINITE else read
-            return datasets.of(stage) if stage.kind else Length(UNKNOWN)
+                lengths = [of(source) for source in stage.inputs]
+                read = shortest(lengths)
+                return Length(UNKNOWN, joined(lengths).culprit) if read.kind == FINITE else read
+            return datasets.of(stage)
 
         return shortest([of(source) for source in self.sources])
 
 
 def _is_source(op: str) -> bool:
-    return any(word in op for word in _MAY_END)
+    return any(word in op for word in _SOURCES)

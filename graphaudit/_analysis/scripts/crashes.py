@@ -29,7 +29,7 @@ def crash_finding(failure: Failure, script: Script, remark: str = "") -> Finding
     if way_round:
         message += " (graphaudit's protection of your files may have caused this.)"
         fix = f"If the script runs without graphaudit, it is not at fault. {way_round}"
-    elif versions.is_error_of_python_2_code(failure.error):
+    elif failure.is_python_2:
         fix = f"This looks like Python 2 code, which graphaudit cannot run. {versions.WITHOUT_RUNNING}"
     elif versions.is_error_of_version_1_code(failure.error, script.version):
         fix = (

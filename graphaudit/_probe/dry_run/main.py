@@ -3,25 +3,31 @@
 import contextlib
 import copy
 import functools
+import glob
 import inspect
+import itertools
 import os
 import threading
-from typing import Any, Callable, Dict, Iterator, List, Optional
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Tuple
 
 from .. import compat, events, frames
 from ..arguments import Arguments
 from ..compat import EstimatorApi
 from ..events import Frame
 from ..hooks import Hook, Layer, Target, around
-from ..inputs.introspection import mentions
-from ..inputs.watcher import Inputs, queue_runners
+from ..inputs.loops import describe_loop, flatten
+from ..inputs.watcher import Inputs
 from ..life import Life
 from ..protect.places import is_remote
 from ..watching import Watcher
 from . import schedules
 from .clusters import Clusters
+from .repeats import Repeats, key_of
 
 _SHOWN_METRIC_SIZE = 8
+_FILES_NAMED, _LONGEST_PATH = 20, 1000
+_READER_STEP = 50
+_TAKES_SOME = {"islice", "zip", "izip", "takewhile"}
 _ITSELF = object()  # the result of a call that returned its estimator
 
 
@@ -43,8 +49,8 @@ class _DryRun(Watcher):
         self._inputs = Inputs()
         self._first_checkpoints: Dict[str, Optional[str]] = {}  # by model folder
         self._call: Optional[_Call] = None
-        self._results: Dict[Any, Any] = {}
-        self._calls = self._session_runs = 0
+        self._repeats = Repeats()
+        self._session_runs = self._trainings = 0
 
     def hooks(self) -> Iterator[Hook]:
         yield from self._inputs.marking_hooks()
@@ -66,7 +72,12 @@ class _DryRun(Watcher):
     def progress(self) -> events.CallProgress:
         call, inputs = self._call, self._inputs
         passes = tuple(map(tuple, inputs.generators))
-        return events.CallProgress(call.steps if call else 0, inputs.python_calls, passes, self._session_runs)
+        return events.CallProgress(
+            call.steps if call else 0, inputs.python_calls, passes, self._session_runs, inputs.ops_made
+        )
+
+    def activity(self) -> int:
+        return self._session_runs
 
     def on_fork(self) -> None:
         super().on_fork()
@@ -79,6 +90,7 @@ class _DryRun(Watcher):
     def _begin(self, api: EstimatorApi, method: events.Method, arguments: Arguments, site: Optional[Frame]) -> _Call:
         if self._call is not None:
             # A listener evaluates in the middle of training, or predictions were left unread.
+            self._call.steps = self._call.steps or int(self._call.method == "train" and self._call.is_described)
             self._end()
         estimator, checkpoint = arguments.get("self"), arguments.get("checkpoint_path")
         first = self._first_checkpoint(os.fsdecode(estimator.model_dir))
@@ -89,7 +101,9 @@ class _DryRun(Watcher):
             input_fn = arguments.get("input_fn")
             arguments.set("input_fn", lambda: self._read_input(input_fn, input_fn))
         self._inputs.generators = []
-        return self._announce(_Call(events.CallStarted(method, site, checkpoint, arguments.get("steps"))))
+        steps, is_scheduled = arguments.get("steps"), schedules.thread.is_scheduling
+        started = events.CallStarted(method, site, checkpoint, steps, is_scheduled, is_in_training=self._trainings > 0)
+        return self._announce(_Call(started))
 
     def _announce(self, call: _Call) -> _Call:
         self._call, call.is_described = call, False
@@ -118,19 +132,26 @@ class _DryRun(Watcher):
         self, api: EstimatorApi, method: events.Method, original: Any, *args: Any, **kwargs: Any
     ) -> Any:
         arguments = Arguments(original, args, kwargs)
-        estimator, input_fn = arguments.get("self"), arguments.get("input_fn")
-        function = getattr(input_fn, "func", input_fn)
-        code = (getattr(function, "__code__", None), getattr(function, "site", None))
-        owner = estimator.model_dir if method == "train" else arguments.get("name")
-        key = (method, frames.stack(), code, owner, arguments.get("steps") is None)
-        if key in self._results:
-            self.channel.send(events.CallRepeated(method))
-            return estimator if self._results[key] is _ITSELF else copy.deepcopy(self._results[key])
+        estimator, stack = arguments.get("self"), frames.stack()
+        # An estimator that was never trained could not go on, so each has a turn.
+        line = (method, stack, estimator.model_dir if method == "train" else None)
+        given = [arguments.get(name) for name in ("input_fn", "steps", "max_steps", "name")]
+        given.append([type(hook).__name__ for hook in arguments.get("hooks") or ()])
+        key = key_of(line, given, details=[arguments.get("checkpoint_path"), estimator.model_dir])
+        results, earlier = self._repeats.results, self._repeats.stand_in(key)
+        if earlier:
+            self.channel.send(events.CallRepeated(method, stack, is_same=earlier == key))
+            return estimator if results[earlier] is _ITSELF else copy.deepcopy(results[earlier])
         outer = self._call
         own = self._begin(api, method, arguments, frames.site())
-        with compat.keeping_all_checkpoints(estimator):
-            result = arguments.call()
-        self._results[key] = _ITSELF if result is estimator else copy.deepcopy(result)
+        trainings = self._trainings
+        self._trainings += int(method == "train")
+        try:
+            with compat.keeping_all_checkpoints(estimator):
+                result = arguments.call()
+        finally:
+            self._trainings = trainings
+        results[key] = _ITSELF if result is estimator else copy.deepcopy(result)
         if self._call is own:
             self._end(api.metrics(result) if method == "evaluate" else None)
         # Its one step is still to come, and must be capped and watched.
@@ -172,11 +193,14 @@ class _DryRun(Watcher):
 
     def _read_input(self, input_fn: Any, call: Callable[[], Any]) -> Any:
         self.channel.send(events.PhaseEntered("input_fn", frames.definition(input_fn)))
+        graph = compat.v1().get_default_graph()
+        earlier = len(graph.get_operations())
         result = call()
-        made = [frames.users(tensor.op.traceback) for tensor in _flatten(result) if hasattr(tensor, "op")]
+        made = [frames.users(tensor.op.traceback) for tensor in flatten(result) if hasattr(tensor, "op")]
         outside = len(frames.stack())
         site = next((stack[0] for stack in made if len(stack) > outside), None)
-        self.channel.send(events.PhaseEntered("setup", site))
+        files = itertools.islice(_files_named(graph.get_operations()[earlier:]), _FILES_NAMED)
+        self.channel.send(events.PhaseEntered("setup", site, tuple(files)))
         return result
 
     def _step(self, original: Any, session: Any, fetches: Any, *args: Any, **kwargs: Any) -> Any:
@@ -185,31 +209,29 @@ class _DryRun(Watcher):
             return original(session, fetches, *args, **kwargs)
         if not call.is_described:
             call.is_described = True
-            self._describe(session, fetches)
+            self.channel.send(describe_loop(self.settings["scratch"], session, fetches, compat.session_hooks(session)))
+        if call.method == "predict" and call.steps % _READER_STEP == _READER_STEP - 1:
+            self.channel.send(events.ReaderSeen(_reader()))
         result = original(session, fetches, *args, **kwargs)
         call.steps += 1
         if call.method == "train":
             compat.stop_after_this_step(session)
         return result
 
-    def _describe(self, session: Any, fetches: Any) -> None:
-        self._calls += 1
-        path = os.path.join(self.settings["scratch"], f"graph-{os.getpid()}-{self._calls}.pb")
-        with open(path, "wb") as file:
-            file.write(session.graph.as_graph_def().SerializeToString())
-        names = [getattr(fetch, "op", fetch) for fetch in _flatten(fetches)]
-        tensors = tuple(str(getattr(name, "name", None) or name) for name in names)
-        after_runs = [hook.after_run for hook in compat.session_hooks(session)]
-        may_stop = any(mentions(after_run, {"request_stop"}, in_libraries=True) for after_run in after_runs)
-        self.channel.send(events.StepsBegan(path, tensors, tuple(queue_runners(session.graph)), may_stop))
+
+def _reader() -> events.Stack:
+    codes = (frame.f_code for frame in frames.outwards(frames.caller()) if frames.is_users(frame.f_code.co_filename))
+    return () if any(_TAKES_SOME.intersection(code.co_names) for code in codes) else frames.stack()
 
 
-def _flatten(value: Any) -> Iterator[Any]:
-    if isinstance(value, (dict, list, tuple)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _flatten(item)
-    elif value is not None:
-        yield value
+def _files_named(ops: Sequence[Any]) -> Iterator[Tuple[str, int]]:
+    texts = (op.get_attr("value").string_val[:_FILES_NAMED] for op in ops if op.type == "Const")
+    for text in dict.fromkeys(
+        text for some in texts for text in some if 0 < len(text) < _LONGEST_PATH and 0 not in text
+    ):
+        for path in [os.fsdecode(text)] if os.path.exists(text) else sorted(glob.glob(os.fsdecode(text))):
+            if os.path.isfile(path):
+                yield os.path.abspath(path), os.path.getsize(path)
 
 
 def _plain(value: Any) -> Any:

@@ -1,10 +1,18 @@
 """Shortens the functions that alternate training and evaluation, or wait between them."""
 
 import os
+import threading
 from typing import Any, Iterator
 
 from .. import compat
 from ..hooks import Hook, Layer, around
+
+
+class _Thread(threading.local):
+    is_scheduling = False
+
+
+thread = _Thread()
 
 
 def hooks() -> Iterator[Hook]:
@@ -16,8 +24,14 @@ def hooks() -> Iterator[Hook]:
 def _train_and_evaluate(_: Any, estimator: Any, train_spec: Any, eval_spec: Any) -> Any:
     """The real one skips evaluation when training is skipped, and in 1.6 loops when it is capped."""
     listeners = getattr(train_spec, "saving_listeners", None) or None
-    estimator.train(train_spec.input_fn, train_spec.hooks, max_steps=train_spec.max_steps, saving_listeners=listeners)
-    metrics = estimator.evaluate(eval_spec.input_fn, steps=eval_spec.steps, hooks=eval_spec.hooks, name=eval_spec.name)
+    thread.is_scheduling = True
+    try:
+        estimator.train(
+            train_spec.input_fn, train_spec.hooks, max_steps=train_spec.max_steps, saving_listeners=listeners
+        )
+        metrics = estimator.evaluate(eval_spec.input_fn, eval_spec.steps, eval_spec.hooks, name=eval_spec.name)
+    finally:
+        thread.is_scheduling = False
     exports = [
         exporter.export(
             estimator=estimator,

@@ -2,16 +2,16 @@
 
 import json
 import re
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List
 
-from .. import compat, events, frames, marks
+from .. import compat, frames, marks
 from ..arguments import Arguments
-from ..events import Frame
+from ..events import Stack
 from ..hooks import Hook, Layer, around
-from .introspection import mentions
+from .introspection import may_stop
 
 _INPUT_OP = re.compile("Dataset|Iterator|Queue|Reader")
-_ENDINGS = {"StopIteration", "next", "__next__", "OutOfRangeError", "send"}
+_CALLERS_KEPT = 8
 _PASSES_KEPT = 3
 
 
@@ -19,7 +19,8 @@ class Inputs:
     def __init__(self) -> None:
         self.python_calls = 0
         self.generators: List[List[int]] = []  # for each, the lengths of its first complete passes
-        self._origins: List[Optional[Frame]] = []
+        self.ops_made = 0
+        self._origins: List[Stack] = []
 
     def marking_hooks(self) -> Iterator[Hook]:
         yield Hook(compat.CREATE_OP, Layer.MARK, around(self._mark))
@@ -32,6 +33,7 @@ class Inputs:
         yield Hook(compat.FROM_GENERATOR, Layer.OBSERVE, around(self._from_generator))
 
     def _mark(self, original: Any, graph: Any, op_type: str, *args: Any, **kwargs: Any) -> Any:
+        self.ops_made += 1
         is_python = "PyFunc" in op_type
         if not is_python and not _INPUT_OP.search(op_type):
             return original(graph, op_type, *args, **kwargs)
@@ -39,34 +41,34 @@ class Inputs:
         attrs: Dict[str, Any] = dict(arguments.get("attrs") or {})
         attr_value = compat.v1().AttrValue
         if marks.SITE not in attrs:
-            site = (self._origins and self._origins[-1]) or frames.site()
-            attrs[marks.SITE] = attr_value(s=json.dumps(site).encode())
+            stack = self._origins[-1] if self._origins and self._origins[-1] else frames.stack()
+            attrs[marks.SITE] = attr_value(s=json.dumps(next(iter(stack), None)).encode())
+            attrs[marks.CALLERS] = attr_value(s=json.dumps(stack[1 : 1 + _CALLERS_KEPT]).encode())
             if is_python and "token" in attrs:
                 function = compat.python_function(attrs["token"].s.decode())
                 attrs[marks.MAY_STOP] = attr_value(
-                    b=function is None or mentions(function, _ENDINGS) or "generator" in _name_of(function)
+                    b=function is None or may_stop(function) or "generator" in _name_of(function)
                 )
         arguments.set("attrs", attrs)
         return arguments.call()
 
-    def _made_at(self, site: Optional[Frame], function: Any) -> Any:
+    def _made_at(self, stack: Stack, function: Any) -> Any:
         def made_there() -> Any:
-            self._origins.append(site)
+            self._origins.append(stack)
             try:
                 return function()
             finally:
                 self._origins.pop()
 
-        made_there.site = site  # type: ignore[attr-defined]
         return made_there
 
     def _remember_line(self, original: Any, dataset: Any, *args: Any, **kwargs: Any) -> None:
         original(dataset, *args, **kwargs)
         if compat.makes_its_op_late(dataset):
-            dataset._as_variant_tensor = self._made_at(frames.site(), dataset._as_variant_tensor)
+            dataset._as_variant_tensor = self._made_at(frames.stack(), dataset._as_variant_tensor)
 
     def _array_input(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        return self._made_at(frames.site(), original(*args, **kwargs))
+        return self._made_at(frames.stack(), original(*args, **kwargs))
 
     def _count_call(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         result = original(*args, **kwargs)
@@ -98,14 +100,3 @@ def _name_of(function: Any) -> str:
     """TensorFlow's own functions for from_generator have "generator" in their qualified names."""
     code = getattr(function, "__code__", None)
     return "" if code is not None and frames.is_users(code.co_filename) else str(getattr(function, "__qualname__", ""))
-
-
-def queue_runners(graph: Any) -> Iterator[events.QueueRunner]:
-    for runner in graph.get_collection("queue_runners"):
-        epochs = compat.epochs_of_arrays(runner)
-        yield events.QueueRunner(
-            queue=runner.queue.queue_ref.op.name,
-            enqueues=tuple(getattr(op, "op", op).name for op in runner.enqueue_ops),
-            is_fed_arrays=bool(epochs),
-            epochs=epochs[0] if epochs else None,
-        )

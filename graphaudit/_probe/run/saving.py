@@ -31,6 +31,11 @@ def _file_that_wants_the_graph() -> str:
     return next((code.co_filename for code in callers if not frames.is_ours(code.co_filename)), "")
 
 
+def _without_lifted_values(original: Any, reader: Any) -> Dict[str, Any]:
+    """A script may go through all that a checkpoint holds, as to average several."""
+    return {name: value for name, value in original(reader).items() if not name.startswith(marks.STORED_PREFIX)}
+
+
 class Saving:
     def __init__(self, spool: Spool, core: Core) -> None:
         self._spool, self._core = spool, core
@@ -42,6 +47,7 @@ class Saving:
         yield Hook(compat.EXPORT_META_GRAPH, Layer.SAVE, around(self._export))
         yield Hook(compat.ADD_META_GRAPH, Layer.SAVE, around(functools.partial(self._in_form, "embedded")))
         yield Hook(compat.AS_GRAPH_DEF, Layer.SAVE, self._serialising)
+        yield from (Hook(target, Layer.SAVE, around(_without_lifted_values)) for target in compat.CHECKPOINT_LISTINGS)
 
     def _in_form(self, form: str, function: Any, *args: Any, **kwargs: Any) -> Any:
         outer, self._thread.form = self._thread.form, form

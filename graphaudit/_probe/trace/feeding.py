@@ -4,16 +4,17 @@ import inspect
 import os
 import time
 import weakref
-from typing import Any, Dict, Iterator, Tuple
+from typing import Any, Dict, Iterator
 
 from .. import compat, events, frames
 from ..arguments import Arguments
 from ..channel import Channel
 from ..hooks import Hook, Layer, around
+from ..inputs import datasets
 from .steps import Steps
 
 _WAITING_OPS = ("IteratorGetNext", "QueueDequeue")
-_MOST_GRAPHS, _MOST_DATASETS, _MOST_STAGES = 4, 16, 200
+_MOST_GRAPHS, _MOST_DATASETS = 4, 16
 
 
 class Feeding:
@@ -26,7 +27,6 @@ class Feeding:
         steps.gauges["waited"] = lambda: self._waited
 
     def hooks(self) -> Iterator[Hook]:
-        yield Hook(compat.NEW_DATASET, Layer.OBSERVE, around(self._made))
         yield Hook(compat.EAGER_ITERATOR, Layer.OBSERVE, around(self._iterating))
         yield Hook(compat.EAGER_NEXT, Layer.OBSERVE, self._timing)
 
@@ -63,17 +63,12 @@ class Feeding:
                 file.write(data)
             self._channel.send(events.InputGraphWritten(path))
 
-    @staticmethod
-    def _made(original: Any, dataset: Any, *args: Any, **kwargs: Any) -> None:
-        original(dataset, *args, **kwargs)
-        dataset.__dict__["_graphaudit_site"] = frames.site()
-
     def _iterating(self, original: Any, iterator: Any, dataset: Any = None, *args: Any, **kwargs: Any) -> None:
         original(iterator, dataset, *args, **kwargs)
-        site = getattr(dataset, "_graphaudit_site", None)
+        site = datasets.site_of(dataset)
         if dataset is not None and site not in self._iterated and len(self._iterated) < _MOST_DATASETS:
             self._iterated[site] = None
-            self._channel.send(events.DatasetIterated(tuple(_describe(dataset))))
+            self._channel.send(events.DatasetIterated(tuple(datasets.describe(dataset))))
 
     def _timing(self, original: Any) -> Any:
         iterators_file = inspect.unwrap(original).__code__.co_filename
@@ -88,38 +83,3 @@ class Feeding:
                 self._waited += time.perf_counter() - started
 
         return next_element
-
-
-def _describe(last: Any) -> Iterator[events.EagerStage]:
-    """An eager dataset has no graph, and serialising one would copy its data."""
-    datasets = [last]
-    for dataset in map(compat.unwrapped_dataset, datasets):
-        kind, specs = compat.dataset_kind(dataset), compat.element_specs(dataset)
-        sources = list(dataset._inputs()) if len(datasets) < _MOST_STAGES else []
-        function = getattr(getattr(getattr(dataset, "_map_func", None), "function", None), "graph", None)
-        rows = _dimensions(dataset._tensors[0])[0] if kind == "TensorSlice" else -1
-        yield events.EagerStage(
-            kind=kind,
-            site=getattr(dataset, "_graphaudit_site", None),
-            inputs=tuple(range(len(datasets), len(datasets) + len(sources))),
-            arguments=tuple(_scalar(getattr(dataset, name, None)) for name in compat.DATASET_ARGUMENTS.get(kind, ())),
-            rows=rows if rows >= 0 else None,
-            shapes=tuple(map(_dimensions, specs)),
-            dtypes=tuple(getattr(getattr(spec, "dtype", None), "name", "") for spec in specs),
-            function_ops=tuple({op.type for op in function.get_operations()}) if function else (),
-        )
-        datasets += sources
-
-
-def _dimensions(value: Any) -> Tuple[int, ...]:
-    shape = getattr(value, "shape", None)
-    if shape is None or shape.ndims is None:
-        return (-1,)
-    return tuple(-1 if size is None else size for size in shape.as_list())
-
-
-def _scalar(value: Any) -> Any:
-    value = value.numpy() if hasattr(value, "numpy") else value
-    if isinstance(value, bytes):
-        return os.fsdecode(value)
-    return int(value) if hasattr(value, "__index__") else None

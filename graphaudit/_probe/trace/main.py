@@ -47,6 +47,9 @@ class _Trace(Watcher):
         unseen = (what for what, targets in _NEEDS.items() if not all(map(self.installed.has, targets)))
         return events.TraceProgress(self._steps.count, tuple(unseen))
 
+    def activity(self) -> int:
+        return self._steps.ticks
+
     def flush(self) -> None:
         self._ops.flush()
         super().flush()

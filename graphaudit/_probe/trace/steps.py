@@ -1,30 +1,15 @@
 """Counts a script's steps, and samples its memory and speed as they go by."""
 
-import os
-import resource
-import sys
 import threading
 import time
 from typing import Any, Callable, Dict, List, Optional, Set
 
 from .. import events
 from ..channel import Channel
+from ..memory import resident_bytes
 
-_PAGE = os.sysconf("SC_PAGE_SIZE")
 # A sample costs some tens of microseconds, so they thin out as the steps go by.
 _SPACING, _LONGEST_GAP = 20, 0.25
-
-
-def _resident_bytes() -> int:
-    try:
-        descriptor = os.open("/proc/self/statm", os.O_RDONLY)
-    except OSError:
-        # macOS gives only the peak, in bytes, which grows with a leak all the same.
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    try:
-        return int(os.read(descriptor, 256).split()[1]) * _PAGE
-    finally:
-        os.close(descriptor)
 
 
 class Steps:
@@ -58,7 +43,7 @@ class Steps:
         if count >= self._next_step or now - self._sampled_at > _LONGEST_GAP:
             self._next_step, self._sampled_at = count + 1 + count // _SPACING, now
             gauges = {name: gauge() for name, gauge in self.gauges.items()}
-            self._channel.send(events.Sampled(self.count, now, _resident_bytes(), **gauges))
+            self._channel.send(events.Sampled(self.count, now, resident_bytes(), **gauges))
         self.count = count
 
     def _stop(self) -> None:

@@ -8,12 +8,14 @@ import pytest
 import graphaudit
 from graphaudit._analysis.hangs.conclude import conclude
 from graphaudit._formats.protobuf.schema import message_class, node_def
-from graphaudit._live.decoding import Exited
+from graphaudit._live.decoding import Exited, Gone
 from graphaudit._live.dry_run import Follower
 from graphaudit._live.source import locate
 from graphaudit._probe import events, marks
+from graphaudit._probe.events import Stoppers
+from graphaudit._probe.ownership import Ownership
 from tests.support.helpers import codes, only
-from tests.support.replay import ENDED, line, stacks, watch_of
+from tests.support.replay import ENDED, From, line, stacks, watch_of
 
 CALL, INPUT_FN, STAGE, ELSEWHERE = 50, 10, 20, 70
 TIMEOUT = 8
@@ -40,17 +42,21 @@ def marked(number):
 def call(tmp_path):
     """The events up to a call's first step. Stage n of its input, "Kind" or "Kind count", is on line STAGE + n."""
 
-    def begin(*stages, method="evaluate", limit=None, runners=(), may_stop=False):
+    def begin(*stages, method="evaluate", limit=None, runners=(), stoppers=None, is_scheduled=False, model="Mean"):
         graph = message_class("GraphDef")()
         source = _queue(graph) if stages == ("queue",) else _dataset(graph, stages)
-        graph.node.add(name="loss", op="Mean", input=source)
+        graph.node.add(name="loss", op=model, input=source)
+        graph.node.add(name="global_step", op="VariableV2")
+        graph.node.add(name="count", op="AssignAdd", input=["global_step"])
         path = tmp_path / f"{len(list(tmp_path.iterdir()))}.pb"
         path.write_bytes(graph.SerializeToString())
         return [
-            events.CallStarted(method, line(CALL), "model.ckpt-5", limit),
+            events.CallStarted(method, line(CALL), "model.ckpt-5", limit, is_scheduled),
             events.PhaseEntered("input_fn", line(INPUT_FN)),
             events.PhaseEntered("setup", None),
-            events.StepsBegan(str(path), ("loss",), runners, may_stop),
+            events.StepsBegan(
+                str(path), ("loss",), runners, stoppers or Stoppers(), (), "global_step", line(ELSEWHERE)
+            ),
         ]
 
     return begin
@@ -112,9 +118,14 @@ def test_empty(call, method, words):
     ("stages", "options", "blamed", "advice"),
     [
         (["TextLine", "Repeat -1", "Batch 32"], {}, STAGE + 1, "ModeKeys.TRAIN"),
-        (["TextLine", "Repeat -1"], {"method": "predict"}, STAGE + 1, "islice"),
+        (["TextLine", "Repeat -1"], {"is_scheduled": True}, STAGE + 1, "EvalSpec"),
         ([], {}, INPUT_FN, "Plain tensors"),
-        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",), True),)}, STAGE, "numpy_input_fn"),
+        (
+            ["queue"],
+            {"runners": (events.QueueRunner("queue", ("fill",), "pandas_input_fn"),)},
+            STAGE,
+            "pandas_input_fn",
+        ),
         (["queue"], {"runners": (events.QueueRunner("queue", ("fill",)),)}, STAGE, "string_input_producer"),
     ],
 )
@@ -126,7 +137,12 @@ def test_endless_long_before_the_timeout(call, stages, options, blamed, advice):
 
 def test_a_generator_that_gives_the_same_rows_again_is_endless(call):
     steps = stepping(100, 0.1, generator_passes=((5, 5),))
-    assert judged(dry_run(*call("Generator", "Repeat -1"), *steps)) == ("endless", STAGE + 1)
+    result = dry_run(*call("Generator", "Repeat -1"), *steps)
+    assert (judged(result), "was seen" in result.summary, "never" in result.summary) == (
+        ("endless", STAGE + 1),
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize(
@@ -135,9 +151,10 @@ def test_a_generator_that_gives_the_same_rows_again_is_endless(call):
         (["TextLine", "Repeat -1"], {"limit": 500}, "after about 500 steps"),
         (["Range 0 500 1"], {}, "after about 500 steps"),
         (["TextLine", "Repeat 2"], {}, "does end"),
-        (["TextLine", "Repeat -1"], {"may_stop": True}, "may never end"),
+        (["TextLine", "Repeat -1"], {"stoppers": Stoppers(unproven=("Deadline",))}, "though Deadline may stop it"),
+        (["TextLine", "Repeat -1"], {"method": "predict"}, "may stop reading"),
         (["Unheard"], {}, "Nothing shows"),
-        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",), True, 1),)}, "does end"),
+        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",), "numpy_input_fn", 1),)}, "does end"),
     ],
 )
 def test_slow_while_it_steps(call, stages, options, words):
@@ -176,7 +193,8 @@ def test_a_step_that_does_not_return(call, stages, cpu, threads, expected):
 
 def test_an_input_fn_that_does_not_return(call):
     assert judged(dry_run(*call()[:2], cpu=1, dump=stacks([line(11)]))) == ("spinning", 11)
-    peeking = dry_run(*call()[:2], dump=stacks([IN_SESSION[0], line(12)]))
+    run = call("queue", runners=(events.QueueRunner("queue", ("fill",), is_started=False),))[-1]
+    peeking = dry_run(*call()[:2], inspected=events.Inspected(((line(12),),), is_in_tensorflow=True, run=run))
     assert (judged(peeking), "start_queue_runners" in peeking.findings[0].fix) == (("blocked", 12), True)
 
 
@@ -193,8 +211,11 @@ def test_a_later_fault_decides(call):
 
 @pytest.mark.parametrize("afterwards", [[], [events.CallRepeated("evaluate")] * 500])
 def test_a_script_with_nothing_new_is_stopped(call, afterwards):
-    result = dry_run(*call("Range"), events.CallReturned(3, {}), *afterwards)
-    assert (result.verdict, codes(result, "info")) == ("finished", ["stopped-early"])
+    result = dry_run(*call("Range"), events.CallReturned(3, {}), *afterwards, cpu=1)
+    assert (result.verdict, codes(result, "info")) == (
+        "finished",
+        ["stopped-early", "calls-skipped"][: 1 + bool(afterwards)],
+    )
 
 
 def test_not_called(call):
@@ -228,3 +249,84 @@ def test_crashed(call):
 def test_a_version_without_estimator_is_refused():
     with pytest.raises(graphaudit.GraphAuditError, match=r"2\.16\.1 has no Estimator"):
         dry_run(version="2.16.1")
+
+
+def test_one_repeat_does_not_cut_the_script_short(call):
+    crash = events.Ended(events.Crash("KeyError", "KeyError", ()))
+    assert (
+        dry_run(*call("Range"), events.CallReturned(3, {}), events.CallRepeated("evaluate"), 5, crash).verdict
+        == "crashed"
+    )
+
+
+def test_a_script_that_waits_after_its_evaluation_gets_no_all_clear(call):
+    result = dry_run(*call("Range"), events.CallReturned(3, {}), dump=stacks([line(ELSEWHERE)]))
+    assert (result.verdict, codes(result), "may not end" in result.summary) == ("finished", ["never-exits"], True)
+    assert result.findings[0].evidence["location"]["line"] == ELSEWHERE
+
+
+ENDLESS_INPUT = ("TextLine", "Repeat -1")
+
+
+@pytest.mark.parametrize(
+    ("stages", "options", "version", "verdict", "warnings", "blamed"),
+    [
+        (ENDLESS_INPUT, {}, "1.15", "endless", ["endless"], CALL),
+        (ENDLESS_INPUT, {"stoppers": Stoppers(has_limit=True)}, "1.15", "endless", ["endless"], ELSEWHERE),
+        (ENDLESS_INPUT, {"stoppers": Stoppers(others=("Logger",))}, "1.15", "finished", ["never-exits"], CALL),
+        (ENDLESS_INPUT, {"stoppers": Stoppers(others=("Early",), willing=("Early",))}, "1.15", "finished", [], None),
+        (ENDLESS_INPUT, {"is_scheduled": True}, "1.15", "finished", ["never-exits"], CALL),
+        (("Generator", "Repeat -1"), {}, "1.15", "finished", ["never-exits"], CALL),
+        (("TextLine",), {"is_scheduled": True}, "1.6", "finished", ["never-exits"], CALL),
+        (("TextLine",), {"is_scheduled": True}, "1.15", "finished", [], None),
+        (("TextLine",), {"stoppers": Stoppers(has_limit=True)}, "1.15", "finished", [], None),
+    ],
+)
+def test_training_that_cannot_end(call, stages, options, version, verdict, warnings, blamed):
+    training = [*call(*stages, method="train", **options), events.CallReturned(1, {})]
+    result = dry_run(*training, *call("Range"), events.CallReturned(3, {}), *ENDED, version=version)
+    assert (result.verdict, codes(result)) == (verdict, warnings)
+    assert not warnings or result.findings[0].evidence["location"]["line"] == blamed
+
+
+def test_training_whose_step_moves_ends_at_its_limit(call):
+    *before, loop = call(*ENDLESS_INPUT, method="train", stoppers=Stoppers(has_limit=True))
+    training = [*before, loop._replace(fetches=("loss", "count")), events.CallReturned(1, {})]
+    assert codes(dry_run(*training, *call("Range"), events.CallReturned(3, {}), *ENDED)) == []
+
+
+def test_endless_training_alone_is_no_endless_verdict(call):
+    result = dry_run(*call(*ENDLESS_INPUT, method="train"), events.CallReturned(1, {}), *ENDED)
+    assert (result.verdict, sorted(codes(result))) == ("not-called", ["never-exits", "not-called"])
+
+
+def test_building_is_not_charged_to_the_first_step(call):
+    started, _, setup, loop = call("TextLine")
+    building = [one for ops in range(1, 4) for one in (TIMEOUT - 1, events.CallProgress(0, ops_made=ops))]
+    result = dry_run(started, setup, *building, loop, TIMEOUT - 1, events.CallReturned(1, {}), *ENDED)
+    assert result.verdict == "finished"
+
+
+@pytest.mark.parametrize(("model", "verdict"), [("Mean", "finished"), ("While", "spinning")])
+def test_a_heavy_first_step_that_must_end_is_waited_for(call, model, verdict):
+    happenings = [*call("TextLine", model=model), 3 * TIMEOUT, events.CallReturned(1, {}), *ENDED]
+    assert dry_run(*happenings, cpu=1, dump=stacks(IN_SESSION)).verdict == verdict
+
+
+def test_a_shuffle_that_fills_in_silence(call):
+    growing = [one for beat in range(200) for one in (0.1, events.Heartbeat(False, 0, beat << 20))]
+    state = {"cpu": 1, "dump": stacks(IN_SESSION)}
+    result = dry_run(events.Started(Ownership()), *call("TextLine", "Shuffle 5000", method="train"), *growing, **state)
+    assert (judged(result), "Evaluation" in result.findings[0].fix) == (("slow", STAGE + 1), False)
+
+
+def test_a_stall_that_is_proven_is_not_sat_out(call):
+    run = call("queue", runners=(events.QueueRunner("queue", ("fill",), is_started=False),))[-1]
+    seen = events.Inspected(((line(CALL),),), is_in_tensorflow=True, run=run)
+    result = dry_run(events.Started(Ownership()), 10, Exited(3), inspected=seen)
+    assert (judged(result), "timeout" in result.findings[0].fix) == (("blocked", CALL), False)
+
+
+def test_a_worker_that_dies_in_a_call_is_a_crash(call):
+    result = dry_run(From(1), *call("TextLine"), Gone(), From(0), *ENDED)
+    assert (result.verdict, "middle of evaluate()" in result.summary) == ("crashed", True)

@@ -1,4 +1,4 @@
-"""The ways of using tf.contrib.learn, each with endless training. Usage: learn.py CASE"""
+"""The ways of using tf.contrib.learn, each with very long training. Usage: learn.py CASE"""
 
 import os
 import sys
@@ -33,14 +33,14 @@ def experiment(output_dir):
 
 if case == "monitor":
     monitor = learn.monitors.ValidationMonitor(input_fn=rows(None), every_n_steps=500)
-    regressor().fit(input_fn=rows(None), monitors=[monitor])
+    regressor().fit(input_fn=rows(None), steps=10**9, monitors=[monitor])
 elif case == "arrays":
     model = learn.SKCompat(regressor(""))
     model.fit(ROWS, ROWS, steps=10**9)
     model.score(ROWS, ROWS)
     assert len(model.predict(ROWS)["scores"]) == 64
 elif case == "predict":
-    model = regressor().fit(input_fn=rows(None))
+    model = regressor().fit(input_fn=rows(None), steps=10**9)
     first, second = (model.predict_scores(input_fn=rows(epochs)) for epochs in (1, None))
     assert len(list(first)) == 64
     list(second)

@@ -41,7 +41,7 @@ if case == "mirrored":
     strategy = tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"])
     devices = tf.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
     config = tf.estimator.RunConfig(train_distribute=strategy, eval_distribute=strategy, session_config=devices)
-    model = tf.estimator.Estimator(small_model_fn, config=config).train(lambda: ones(None))
+    model = tf.estimator.Estimator(small_model_fn, config=config).train(lambda: ones(None), steps=10**9)
     model.evaluate(ones)
     model.evaluate(lambda: ones(None))
 elif case == "exporter":

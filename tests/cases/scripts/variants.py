@@ -43,7 +43,7 @@ def canned():
 
 def predict():
     classifier = tf.estimator.LinearClassifier([tf.feature_column.numeric_column("x", [36])])
-    classifier.train(train_input_fn)
+    classifier.train(train_input_fn, steps=1)
     next(classifier.predict(lambda: rows().repeat().batch(8).map(lambda features, _: features)))
     list(classifier.predict(lambda: rows().repeat().batch(8).map(lambda features, _: features)))  # predict
 

@@ -29,7 +29,7 @@ def learn_model_fn(features, labels):
 
 if sys.argv[1] == "learn":
     estimator = tf.contrib.learn.Estimator(learn_model_fn)
-    estimator.fit(input_fn=lambda: rows(None))
+    estimator.fit(input_fn=lambda: rows(None), steps=10**9)
 else:
     estimator = tf.estimator.Estimator(model_fn)
     estimator.train(lambda: rows(None), steps=10**9)

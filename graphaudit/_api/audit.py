@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from graphaudit._analysis.saves import file_checks
+from graphaudit._api.advice import with_rewrite_advice
 from graphaudit._api.audit_folder import audit_folder
 from graphaudit._api.folders import gather
 from graphaudit._api.options import PathLike
@@ -36,7 +37,12 @@ def audit(*paths: PathLike | Sequence[PathLike], jobs: int = 1) -> AuditResult:
         series += result.series
         findings += result.findings
     _refuse_unreadable(flat, files, findings, has_series=bool(series))
-    return AuditResult(worst_first(findings), tuple(series))
+    named = {save.graph for folder in folders for save in folder.saves if _is_part_of(save.prefix, files)}
+    return AuditResult(with_rewrite_advice(worst_first(findings), lambda graph: graph not in named), tuple(series))
+
+
+def _is_part_of(prefix: str, files: set[str]) -> bool:
+    return any(file == prefix or file.startswith(f"{prefix}.") for file in files)
 
 
 def _audit_all(folders: list[ModelFolder], jobs: int) -> Iterator[AuditResult]:

@@ -1,7 +1,9 @@
 import os
+from dataclasses import replace
 
 from graphaudit._analysis.graph.compare import compare_nodes
 from graphaudit._analysis.saves.diff import GraphPair, compare_weights, with_graphs
+from graphaudit._api.advice import with_rewrite_advice
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
 from graphaudit._model.errors import GraphAuditError
@@ -27,6 +29,7 @@ def diff_with_picture(old: PathLike, new: PathLike, *, draw: bool) -> tuple[Diff
         return result, None
     pair = GraphPair(before.graph, after.graph, compare_nodes(before.graph, after.graph))
     result = with_graphs(result, pair)
+    result = replace(result, findings=with_rewrite_advice(result.findings, lambda _: os.path.isdir(new)))
     if not draw:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph

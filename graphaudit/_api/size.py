@@ -1,7 +1,9 @@
 import os
+from dataclasses import replace
 
 from graphaudit._analysis.graph.totals import GROUPINGS
 from graphaudit._analysis.saves.size import measure_weights, with_graph
+from graphaudit._api.advice import with_rewrite_advice
 from graphaudit._api.loading import load
 from graphaudit._api.options import PathLike
 from graphaudit._formats.files.blame import blaming
@@ -37,6 +39,7 @@ def size_with_picture(
             result = with_graph(
                 result, loaded.graph, by=groupings, depth=depth, top=top or None, always_retained=retained
             )
+    result = replace(result, findings=with_rewrite_advice(result.findings, lambda _: os.path.isdir(path)))
     if not draw or loaded.graph is None:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph

@@ -5,7 +5,7 @@ from graphaudit._analysis.leaks.conclude import conclude
 from graphaudit._api.options import PathLike, path_list, positive_seconds
 from graphaudit._api.target import program_of
 from graphaudit._live.running import watching
-from graphaudit._live.source import locate
+from graphaudit._live.source import locate, parse
 from graphaudit._live.trace import record_trace
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.live import TraceResult
@@ -37,4 +37,4 @@ def trace(
     settings = {"mode": "trace", "steps": steps, "large_constant": LARGE_CONSTANT}
     with watching(program, settings, _IMPORT_SECONDS, path_list(allow_write)) as watch:
         record = record_trace(watch, timeout, steps)
-    return conclude(program.name, watch.script, record, locate)
+    return conclude(program.name, watch.script, record, locate, parse)

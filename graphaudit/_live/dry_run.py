@@ -141,7 +141,7 @@ class Follower:
             case events.ClusterIgnored():
                 self._record.ignored_cluster = event.setting
             case events.CallStarted():
-                self._begin(process, event, watch.clock)
+                self._begin(process, event, watch.clock, watch.script.version)
             case events.CallPutOff():
                 process.judge, self._idle_since = None, watch.clock
             case events.CallRepeated():
@@ -158,9 +158,10 @@ class Follower:
         if process.judge:
             self._note_in_call(watch.sender, process.judge, event, watch.clock)
 
-    def _begin(self, process: _Process, event: events.CallStarted, now: float) -> None:
+    def _begin(self, process: _Process, event: events.CallStarted, now: float, version: str | None) -> None:
         line = locate(event.site, versions.CALL_WORDS[event.method])
         call = Call(event.method, line, now, event.checkpoint, event.step_limit, event.is_scheduled, advanced_at=now)
+        call.version, call.is_given_mode = version, event.is_given_mode
         if event.method == "train":
             # One that is announced again was interrupted by an evaluation before its first step.
             is_resumed = process.training and process.training.location == line and not process.training.steps

@@ -66,10 +66,10 @@ def read_dump(dump: str, ownership: Ownership) -> events.Inspected:
     )
 
 
-def stall_of(seen: events.Inspected, cpu_share: float, *, is_memory_growing: bool) -> Stall:
+def stall_of(seen: events.Inspected, cpu_share: float, version: str | None, *, is_memory_growing: bool) -> Stall:
     threads = tuple(map(locate_all, seen.threads)) or ((),)
     line = next(iter(threads[-1]), None)
-    evaluation = _call("evaluate", "the evaluation", seen.evaluation, line)
+    evaluation = _call("evaluate", "the evaluation", seen.evaluation, line, version)
     if evaluation:
         evaluation.steps = 1
     return Stall(
@@ -79,16 +79,21 @@ def stall_of(seen: events.Inspected, cpu_share: float, *, is_memory_growing: boo
         is_in_own_code=seen.is_in_own_code,
         is_memory_growing=is_memory_growing,
         is_feeding=seen.is_feeding,
-        run=_call("train", "Session.run()", seen.run, line),
+        run=_call("train", "Session.run()", seen.run, line, version),
         evaluation=evaluation,
         keras=seen.keras,
+        version=version,
         poll=seen.poll,
         silent_tasks=seen.tasks,
         dead_threads=tuple(map(failure_of, seen.dead_threads)),
     )
 
 
-def _call(method: Method, name: str, loop: events.StepsBegan | None, line: Location | None) -> Call | None:
+def _call(
+    method: Method, name: str, loop: events.StepsBegan | None, line: Location | None, version: str | None
+) -> Call | None:
     if loop is None:
         return None
-    return Call(method, line, started=0, name=name, phase="steps", graph=read_graph(loop.graph_path), loop=loop)
+    return Call(
+        method, line, started=0, version=version, name=name, phase="steps", graph=read_graph(loop.graph_path), loop=loop
+    )

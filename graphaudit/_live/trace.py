@@ -4,29 +4,33 @@ import math
 import os
 from functools import cache
 
+from graphaudit._analysis.causes.kinds import KINDS
 from graphaudit._analysis.graph.constants import role_from_stack
 from graphaudit._analysis.hangs.verdict import Verdict
 from graphaudit._analysis.leaks.conclude import ConstantsOfLine, ProcessRecord, TraceRecord
-from graphaudit._analysis.leaks.memory import Reading
+from graphaudit._analysis.leaks.leak_sites import StackInfo
+from graphaudit._analysis.leaks.memory import KeptGraphs, Reading
 from graphaudit._analysis.leaks.retraces import Trace
 from graphaudit._analysis.pipelines.stages import Pipelines, eager_stage
 from graphaudit._formats.graph.read import read_graph
 from graphaudit._live.decoding import Event
 from graphaudit._live.lookout import PATIENCE_SECONDS, Lookout
-from graphaudit._live.source import locate
+from graphaudit._live.source import locate, parse
 from graphaudit._live.watch import Watch
+from graphaudit._model.live import LeakSite, Location
 from graphaudit._model.observations import Locate
 from graphaudit._model.progress import listener
 from graphaudit._probe import events
 
 _MOST_READINGS = 4000
+_ANNOUNCING_SECONDS = 0.5
 
 
 def record_trace(watch: Watch, timeout: float | None, steps: int | None = None) -> TraceRecord:
     """`steps` bounds those of all processes together."""
     record, locate_once = TraceRecord(), cache(locate)
     recorders: dict[int, _Recorder] = {}
-    lookout, told = Lookout(watch), set[object]()
+    lookout, announcer = Lookout(watch), _Announcer()
 
     def note(event: Event | None) -> None:
         if isinstance(event, events.Heartbeat):
@@ -46,8 +50,8 @@ def record_trace(watch: Watch, timeout: float | None, steps: int | None = None) 
             note(watch.next_event())
             if timeout is not None and watch.clock >= timeout:
                 record.ended_by = "timeout"
-            elif listener.get().is_shown and (verdict := lookout.glance()) and _is_news(verdict, told):
-                listener.get().tell(_announcement(verdict))
+            elif listener.get().is_shown and watch.clock >= announcer.next_at:
+                announcer.announce(record, lookout.glance(), watch.clock)
     except KeyboardInterrupt:
         record.ended_by = "interrupt"
     if record.ended_by in ("timeout", "interrupt") and not watch.has_ended:
@@ -62,18 +66,27 @@ def record_trace(watch: Watch, timeout: float | None, steps: int | None = None) 
     return record
 
 
-def _is_news(verdict: Verdict, told: set[object]) -> bool:
-    """A script that is busy at one of its lines is most likely loading its data."""
-    key = verdict.name, verdict.location
-    is_news = key not in told and (verdict.name != "slow" or verdict.culprit is not None)
-    told.add(key)
-    return is_news
+class _Announcer:
+    """Tells a terminal of each leak and stall once, as soon as it is sure."""
 
+    def __init__(self) -> None:
+        self.next_at = 0.0
+        self._told: set[object] = set()
 
-def _announcement(verdict: Verdict) -> str:
-    line = verdict.location
-    where = f" at {os.path.basename(line.file)}:{line.line}" if line else ""
-    return f"{verdict.name}{where}: {verdict.summary} Ctrl-C gives the report."
+    def announce(self, record: TraceRecord, stall: Verdict | None, now: float) -> None:
+        self.next_at = now + _ANNOUNCING_SECONDS
+        # A script that is busy at one of its lines is most likely loading its data.
+        if stall and (stall.name != "slow" or stall.culprit):
+            self._tell(stall.name, stall.location, stall.summary)
+        for leak in record.leaks(parse):
+            if leak.is_sure:
+                self._tell("leak", leak.site, f"{KINDS[leak.site.kind].repeated}.")
+
+    def _tell(self, what: str, line: Location | LeakSite | None, summary: str) -> None:
+        where = f" at {os.path.basename(line.file)}:{line.line}" if line else ""
+        if what + where not in self._told:
+            self._told.add(what + where)
+            listener.get().tell(f"{what}{where}: {summary} Ctrl-C gives the report.")
 
 
 class _Recorder:
@@ -90,7 +103,10 @@ class _Recorder:
             case events.StepLimitReached():
                 record.steps = event.steps
             case events.StackSeen():
-                record.sites.stacks[event.number] = tuple(filter(None, map(self._locate, event.stack)))
+                lines = tuple(filter(None, map(self._locate, event.stack)))
+                record.sites.stacks[event.number] = StackInfo(lines, event.line_number, event.api)
+            case events.GraphsKept():
+                record.kept_graphs = KeptGraphs(event.graphs, event.holder, event.name, self._locate(event.site))
             case events.OpsAdded():
                 record.steps = max(record.steps, event.step)
                 record.sites.add(event.tick, event.step, event.ops)
@@ -116,7 +132,7 @@ class _Recorder:
             made = self._record.constants.setdefault(line, ConstantsOfLine())
             made.count += 1
             made.bytes += event.size
-            made.role = role_from_stack(event.library_files)
+            made.role, made.api = role_from_stack(event.library_files), event.api
 
     def _note_sample(self, event: events.Sampled) -> None:
         readings = self._record.readings
@@ -130,6 +146,8 @@ class _Recorder:
                 tapes=event.tapes,
                 tape_site=self._locate(event.tape_site),
                 waited=event.waited,
+                feeder=self._locate(event.feeder),
+                restarts=event.restarts,
             )
             readings.append(reading)
         self._record.steps = max(self._record.steps, event.step)

@@ -190,7 +190,10 @@ class Watch:
         seen = seen or read_dump(self._source.dump_stacks(process.pid), process.ownership)
         rises = sum(later > earlier for earlier, later in pairwise(process.memory))
         return stall_of(
-            seen, share, is_memory_growing=rises >= _MEMORY_RISES and process.memory[-1] > process.memory[0]
+            seen,
+            share,
+            self.script.version,
+            is_memory_growing=rises >= _MEMORY_RISES and process.memory[-1] > process.memory[0],
         )
 
 

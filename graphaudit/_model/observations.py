@@ -64,6 +64,8 @@ class Call:
     step_limit: int | None = None
     is_scheduled: bool = False  # by train_and_evaluate
     has_evaluated: bool = False  # in the middle of training
+    version: str | None = None
+    is_given_mode: bool = False  # its input function, if that has such a parameter
     name: str = ""  # unless it is the method's
     phase: Phase = "setup"
     input_location: Location | None = None
@@ -99,6 +101,7 @@ class Stall(NamedTuple):
     poll: str | None = None  # the folder in which it waits for a checkpoint
     silent_tasks: tuple[tuple[str, str], ...] = ()
     dead_threads: tuple[Failure, ...] = ()
+    version: str | None = None
 
     @property
     def main_line(self) -> Location | None:

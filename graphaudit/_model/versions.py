@@ -56,6 +56,14 @@ def is_error_of_version_1_code(error: str, version: str | None) -> bool:
     return release(version) >= (2,) and _REMOVED_IN_2.search(error) is not None
 
 
+def is_error_of_size_limit(error: str) -> bool:
+    return re.search(r"larger than 2 ?GB|maximum protobuf size|exceed.{0,30}2 ?GB", error) is not None
+
+
+def supports_run(version: str | None) -> bool:
+    return release(version) >= (1, 4)
+
+
 def is_error_of_python_2_code(error: str, unparsable_code: str) -> bool:
     return bool(_PYTHON_2.search(error) or _PYTHON_2_SYNTAX.search(unparsable_code))
 

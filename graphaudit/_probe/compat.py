@@ -3,12 +3,14 @@
 import contextlib
 import copy
 import importlib
+import inspect
 import os
 import re
 import sys
 import traceback
 from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Set, Tuple
 
+from .events import Api
 from .hooks import Release, Target
 
 
@@ -140,11 +142,13 @@ NEW_DATASET = _target(_DATASETS, "DatasetV2.__init__ Dataset.__init__", since=(1
 FROM_GENERATOR = _target(_DATASETS, "DatasetV2.from_generator Dataset.from_generator", since=(1, 4))
 EAGER_ITERATOR = _target(_ITERATORS, "OwnedIterator.__init__ IteratorV2.__init__", since=(1, 14))
 EAGER_NEXT = _target(_ITERATORS, "OwnedIterator._next_internal IteratorV2._next_internal", since=(1, 14))
+EAGER_OPTIONAL_NEXT = _target(_ITERATORS, "OwnedIterator.get_next_as_optional", since=(2, 3))
 
 FUNCTION_CALL = _target(
     ".eager.def_function .eager.polymorphic_function.polymorphic_function", "Function.__call__", since=(1, 14)
 )
 FUNCTION_TRACE = _target(".framework.func_graph", "func_graph_from_py_func", since=(1, 13))
+NEW_OPTIMIZER = _target(".training.optimizer", "Optimizer.__init__")
 TAPE_START = _target(".eager.backprop", "GradientTape.__enter__", since=(1, 5))
 TAPE_GRADIENT = _target(".eager.backprop", "GradientTape.gradient", since=(1, 5))
 PROFILER_START = _target(_PROFILERS, "start", since=(1, 14))
@@ -359,6 +363,88 @@ KERAS_CALLS = {
 }
 
 
+def api_of(library_files: List[str], graph: Any) -> Api:
+    if any(re.search(r"/(estimator|estimators)/estimator\.py|/monitored_session\.py", file) for file in library_files):
+        return "estimator"
+    if not is_kept_by_keras(graph) and root_graph(graph) is None:
+        return "eager"
+    keras = [file for file in library_files if re.search(r"/(tf_)?keras/", file)]
+    # tf.layers is built on Keras's layers, without its session.
+    if not keras or any(
+        re.search(r"/(python|legacy_tf_layers)/layers/|/legacy_tf_layers/|rnn_cell", one) for one in library_files
+    ):
+        return "session"
+    return "tf.keras" if "/tensorflow" in keras[0] or release() >= (2, 6) else "keras"
+
+
+def graph_of(value: Any) -> Any:
+    """Of a graph, a session, a tensor, an op or a variable."""
+    return value if type(value).__name__ == "Graph" else getattr(value, "_graph", None) or _graph_of_op(value)
+
+
+def _graph_of_op(value: Any) -> Any:
+    holder = vars(value).get("_variable", vars(value).get("_handle", value)) if hasattr(value, "__dict__") else value
+    return getattr(getattr(holder, "_op", None), "graph", None)
+
+
+def graphs_of_optimizer(optimizer: Any) -> Set[Any]:
+    slots = [slot for named in getattr(optimizer, "_slots", {}).values() for slot in named.values()]
+    return set(map(graph_of, [*slots, *getattr(optimizer, "_non_slot_dict", {}).values()]))
+
+
+def restarts_an_iterator(fetches: Any) -> bool:
+    return type(fetches).__name__ == "Operation" and fetches.type == "MakeIterator"
+
+
+def yields_batches(code: Any) -> bool:
+    return bool(code.co_flags & inspect.CO_GENERATOR) or code.co_name in ("__getitem__", "__next__", "next")
+
+
+def is_fetching_for_keras(stack: List[Any], is_users: Callable[[str], bool]) -> bool:
+    """Whether this thread, inside a Keras call, is taking a batch from Python."""
+    codes = [frame.f_code for frame in stack]
+    calls = [
+        position
+        for position, code in enumerate(codes)
+        if code.co_name.startswith("fit") and "keras/" in code.co_filename
+    ]
+    inside = codes[: calls[0]] if calls else []
+    return any(
+        yields_batches(code) and (is_users(code.co_filename) or code.co_filename.endswith("data_utils.py"))
+        for code in inside
+    )
+
+
+def new_stopwatch() -> Any:
+    """A number that graph functions can add to, and that no model, checkpoint or strategy knows of."""
+    tf = v1()
+    with tf.init_scope(), tf.device("/cpu:0"):
+        handle = tf.raw_ops.VarHandleOp(dtype=tf.float64, shape=[], shared_name="graphaudit_waited")
+        tf.raw_ops.AssignVariableOp(resource=handle, value=tf.constant(0, tf.float64))
+    return handle
+
+
+def timed_in_graph(stopwatch: Any, make: Callable[[], Any]) -> Any:
+    """The result of `make`, with the time that its ops take added to the stopwatch."""
+    tf = v1()
+    started = tf.timestamp()
+    with tf.control_dependencies([started]):
+        result = make()
+    with tf.control_dependencies(tf.nest.flatten(result, expand_composites=True)[:1]):
+        tf.raw_ops.AssignAddVariableOp(resource=stopwatch, value=tf.timestamp() - started)
+    return result
+
+
+def read_stopwatch(stopwatch: Any) -> float:
+    tf = v1()
+    with tf.init_scope():
+        return float(tf.raw_ops.ReadVariableOp(resource=stopwatch, dtype=tf.float64))
+
+
+def can_time_in_graph() -> bool:
+    return release() >= (2,) and root_graph(v1().get_default_graph()) is None and not v1().distribute.has_strategy()
+
+
 def is_tensorflows(filename: str) -> bool:
     return _TENSORFLOWS_FILE.search(filename) is not None
 
@@ -397,7 +483,11 @@ def python_function_of(function: Any) -> Any:
 
 def is_short_lived(graph: Any) -> bool:
     """A function's ops stay in memory only through the op that calls it. Keras keeps its own graph for ever."""
-    return getattr(graph, "building_function", False) and getattr(graph, "name", "") != "keras_graph"
+    return getattr(graph, "building_function", False) and not is_kept_by_keras(graph)
+
+
+def is_kept_by_keras(graph: Any) -> bool:
+    return getattr(graph, "name", "") == "keras_graph"
 
 
 def cause_of(error: BaseException) -> BaseException:

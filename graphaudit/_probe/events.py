@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     Phase = Literal["input_fn", "setup"]
     Aspect = Literal["number", "value", "length", "shape", "dtype", "object"]
     Side = Literal["original", "rewritten", "again"]
+    Api = Literal["session", "estimator", "keras", "tf.keras", "eager"]
 else:
-    Method = Phase = Aspect = Side = str
+    Method = Phase = Aspect = Side = Api = str
 
 Frame = Tuple[str, int, str]  # a file, a line and a function
 Stack = Tuple[Frame, ...]  # the user's frames, innermost first
@@ -145,6 +146,7 @@ class CallStarted(NamedTuple):
     step_limit: Optional[int] = None
     is_scheduled: bool = False  # by train_and_evaluate
     is_in_training: bool = False
+    is_given_mode: bool = True
 
 
 class CallPutOff(NamedTuple):
@@ -199,6 +201,8 @@ class StepLimitReached(NamedTuple):
 class StackSeen(NamedTuple):
     number: int
     stack: Stack
+    line_number: int = 0  # the same for stacks that differ only outside the innermost of the user's frames
+    api: Api = "session"
 
 
 class NewOp(NamedTuple):
@@ -221,6 +225,7 @@ class ConstantMade(NamedTuple):
     size: int
     site: Optional[Frame]
     library_files: Tuple[str, ...]  # between that line and its making
+    api: Api = "session"
 
 
 class ArgumentPart(NamedTuple):
@@ -251,6 +256,15 @@ class Sampled(NamedTuple):
     tapes: int = 0
     tape_site: Optional[Frame] = None
     waited: float = 0
+    feeder: Optional[Frame] = None  # the line that most often ran while a step waited
+    restarts: int = 0  # of iterators
+
+
+class GraphsKept(NamedTuple):
+    graphs: int  # that are alive and no longer run
+    holder: str  # "optimizer", "container" or nothing
+    name: str
+    site: Optional[Frame]
 
 
 class StepWaited(NamedTuple):

@@ -6,7 +6,7 @@ import sys
 from typing import Any, Iterable, Iterator, Optional, Sequence, Tuple
 
 from . import compat, libraries
-from .events import Frame, Stack
+from .events import Api, Frame, Stack
 from .ownership import Ownership
 
 _PROBE = os.path.join(os.path.dirname(__file__), "")
@@ -73,6 +73,16 @@ def stack() -> Stack:
 
 def site() -> Optional[Frame]:
     return next(iter(stack()), None)
+
+
+def api(graph: Any) -> Api:
+    """Through which interface the script is building this graph now."""
+    files = [frame.f_code.co_filename for frame in outwards(caller()) if not is_users(frame.f_code.co_filename)]
+    return compat.api_of(files, graph)
+
+
+def shortened(path: str) -> str:
+    return path.replace(os.path.join(os.getcwd(), ""), "", 1)
 
 
 def definition(function: Any) -> Optional[Frame]:

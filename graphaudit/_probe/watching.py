@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import traceback
-from typing import Any, Dict, Iterable, Optional, Set, Tuple
+from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 
 from . import compat, events, frames, hooks
 from .channel import Channel
@@ -66,6 +66,9 @@ class Watcher:
     def activity(self) -> int:
         """A count that rises whenever the script makes TensorFlow do something."""
         raise NotImplementedError
+
+    def on_beat(self, stacks: List[List[Any]], is_waiting: bool) -> None:
+        """Gets each thread's frames, with those of the one that does the script's work last."""
 
     def flush(self) -> None:
         """Sends whatever has been held back."""
@@ -138,7 +141,7 @@ class Watcher:
                 self._report_missing_hooks()
             self.channel.send(self.progress())
             self.channel.send(
-                events.Heartbeat(is_importing, self.activity(), resident_bytes(), *self._inspector.glance())
+                events.Heartbeat(is_importing, self.activity(), resident_bytes(), *self._inspector.glance(self.on_beat))
             )
             time.sleep(_HEARTBEAT_SECONDS)
 

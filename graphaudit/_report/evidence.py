@@ -94,7 +94,7 @@ def exhibits(finding: Finding) -> Iterator[Exhibit]:
     evidence = finding.evidence
     if evidence.get("traceback"):
         yield _code("Stack", evidence["traceback"][-_FRAMES:])
-    elif evidence.get("location"):
+    elif evidence.get("location") and not evidence.get("sites"):
         yield _code("Line", [evidence["location"]])
     if evidence.get("chain"):
         yield _code("With", evidence["chain"])

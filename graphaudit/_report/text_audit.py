@@ -30,6 +30,8 @@ def describe_graphs(series: Series) -> str:
 def conclusion(result: AuditResult) -> str:
     if any(finding.severity != "info" for finding in result.findings):
         return ""
+    if any(finding.code == "graph-growth" for finding in result.findings):
+        return "The graph grew once. Audit it again after some more saves, to see whether it goes on."
     graphs = [sum(save.nodes is not None for save in one.saves) for one in result.series]
     hint = (
         " But growth shows best across saves: if there are more, audit their folder."

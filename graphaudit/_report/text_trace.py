@@ -9,6 +9,8 @@ _ENDINGS = {
     "script": "until the script ended", "steps": "until --steps", "timeout": "until --timeout",
     "interrupt": "until it was interrupted", "crash": "until the script crashed",
 }  # fmt: skip
+_WATCHED = ("new ops", "tf.function retracing", "the profiler", "gradient tapes")
+_OF_GROWTH = ("graph-growth", "memory-growth", "retracing")
 
 
 def summary(result: TraceResult) -> str:
@@ -27,13 +29,21 @@ def summary(result: TraceResult) -> str:
         is_doubtful = result.resident_bytes_per_step >= KIB and not is_told
         doubt = ", too briefly or unevenly to be called a leak" if is_doubtful else ""
         parts.append(f"After warm-up, memory changes by {format_bytes(result.resident_bytes_per_step)} a step{doubt}.")
-    if result.not_watched:
+    if result.not_watched and not conclusion(result):
         parts.append(f"Not watched, since this TensorFlow has no hook for them: {', '.join(result.not_watched)}.")
     return " ".join(parts)
 
 
 def conclusion(result: TraceResult) -> str:
-    return "No leak found in these steps." if all(finding.severity == "info" for finding in result.findings) else ""
+    if any(finding.severity != "info" or finding.code in _OF_GROWTH for finding in result.findings):
+        return ""
+    watched = [what for what in _WATCHED if what not in result.not_watched]
+    unseen = ["GPU memory", *result.not_watched]
+    (watched if result.resident_bytes_per_step is not None else unseen).append("memory")
+    if result.ended_by != "script":
+        unseen.append("whatever the script does later")
+    steps = plural(result.steps, "step")
+    return f"No leak found in {steps}. Watched: {', '.join(watched)}. Not watched: {', '.join(unseen)}."
 
 
 def lines(result: TraceResult) -> Iterator[str]:
@@ -43,4 +53,4 @@ def lines(result: TraceResult) -> Iterator[str]:
     yield ""
     if result.protection:
         yield from paragraph(result.protection.summary)
-    yield conclusion(result)
+    yield from paragraph(conclusion(result))

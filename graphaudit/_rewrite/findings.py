@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from graphaudit._analysis.graph.large_constants import fix_for_roles
+from graphaudit._analysis.fixes.constants import fix_for_roles
+from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.result import Finding
 from graphaudit._model.rewriting import ConstantAction, Verification
@@ -65,7 +66,7 @@ def rewrite_findings(
 ) -> list[Finding]:
     return [
         *_about_functions(job),
-        *_about_source(actions),
+        *_about_source(actions, job.setting),
         *_about_files(job, selection),
         *_about_verification(verification, detail),
     ]
@@ -82,14 +83,14 @@ def _about_functions(job: Job) -> Iterator[Finding]:
         )
 
 
-def _about_source(actions: Sequence[ConstantAction]) -> Iterator[Finding]:
+def _about_source(actions: Sequence[ConstantAction], setting: Setting) -> Iterator[Finding]:
     largest_first = sorted(actions, key=lambda action: -action.stored_bytes)
     if roles := list(dict.fromkeys(action.role for action in largest_first if action.role != "saver")):
         yield SOURCE_UNCHANGED.finding(
             "a rewrite repairs saved files only. A script that builds its graph, as an Estimator does, "
             "will embed these constants again. A step may also be slower, "
             "since TensorFlow can no longer precompute what depends on them.",
-            fix=fix_for_roles(roles),
+            fix=fix_for_roles(roles, setting),
             roles=roles,
         )
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.graph import constants
+from graphaudit._analysis.graph.setting import setting_of
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
 from graphaudit._formats.checkpoint.write import Index
 from graphaudit._formats.files import storage
@@ -35,6 +37,7 @@ class Job:
     def __init__(self, options: Options, writer: Writer | None) -> None:
         self._options, self._writer = options, writer
         self._stored: dict[Tensor, Value] = {}
+        self.setting = Setting()  # of the last graph
         self.done: list[Done] = []
         self.errors: list[FileError] = []
 
@@ -88,6 +91,7 @@ class Job:
             return Done(save, Converted(variables=earlier), 0, index)
         listener.get().expect(f"Reading {save.name}", save.graph_bytes)
         message, graph = read_editable(save.graph)
+        self.setting = setting_of(graph)
         saved_names = {key.decode(errors="replace") for key in index.entries} if index else set()
         with blaming(save.graph), collector_paused():
             converted = convert(message, save.graph, self._options, saved_names, _roles(graph, self._options.min_size))

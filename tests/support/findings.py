@@ -5,6 +5,8 @@ import pkgutil
 
 import graphaudit
 from graphaudit._analysis.causes.kinds import KINDS
+from graphaudit._analysis.fixes.fix import Setting
+from graphaudit._analysis.fixes.growth import fix_for_growth
 from graphaudit._model.codes import Code
 from tests.support.environments import ROOT
 
@@ -56,6 +58,10 @@ def _one_line(fix):
     return " ".join(lines)
 
 
+def _first_words(fix):
+    return fix.splitlines()[0].rstrip(":") + "."
+
+
 def _keys(keys):
     names = ", ".join(f"`{name}`" for name in keys.names.split()) or "None"
     return f"{names} ({keys.when})" if keys.when else names
@@ -75,6 +81,11 @@ def page():
             if code.topic == topic
         ]
         parts += [f"## {title}", remark, _table(("Code", "Severity", "When", "Fix", "Evidence"), rows)]
-    rows = [(f"`{kind.name}`", kind.manual, kind.fix.splitlines()[0].rstrip(":") + ".") for kind in KINDS.values()]
-    parts += ["## Causes of growth", "The report prints a few lines of corrected code for each."]
+    rows = [
+        (f"`{kind.name}`", kind.manual, _first_words(fix_for_growth([kind.name], Setting()))) for kind in KINDS.values()
+    ]
+    parts += [
+        "## Causes of growth",
+        "The report prints corrected code for each, chosen by the version, the API in use and what the ops read.",
+    ]
     return "\n\n".join([*parts, _table(("`kind`", "What the loop does", "What to do"), rows)]) + "\n"

@@ -21,6 +21,7 @@ _LEFTOVERS = ops.INITIALIZED_CHECKS | {
     "Const", "Identity", "ReadVariableOp", "Shape", "ShapeN", "Size", "Rank", "Fill", "ZerosLike", "Range",
     "StridedSlice", "Switch", "Exit", "NoOp", "Assert", "Pack", "ConcatV2", "ControlTrigger",
 }  # fmt: skip
+_SHARED_INPUTS = ops.PLACEHOLDERS | {"Const", "IteratorGetNext"}
 _LEADS_TO_VARIABLE = ops.INITIAL_ASSIGNS | {"NoOp", "Identity", "ReadVariableOp"}
 
 
@@ -67,6 +68,7 @@ def _bookkeeping(nodes: Nodes, inputs: list[Sequence[str]]) -> Iterator[Repeat]:
         elif is_initializer(nodes, index):
             initializers[nodes.names[index]] = variables_behind(index)
     yield from _model_copies(savers.values(), variables)
+    yield from _edited_copies(nodes, inputs, savers)
     yield from _of_the_same_variables("saver", "Savers", savers)
     yield from _model_copies(initializers.values(), variables)
     yield from _of_the_same_variables("initializer", "initializers", initializers)
@@ -86,6 +88,28 @@ def _model_copies(listings: Iterable[frozenset[str]], variables: Mapping[str, Va
         names = sorted(chain.from_iterable(copies))
         example = pattern(name for name in names if unnumbered(name) == unnumbered(names[0]))
         yield Repeat("model-rebuilt", "copies of the model's variables", example, len(copies))
+
+
+def _edited_copies(nodes: Nodes, inputs: list[Sequence[str]], savers: Mapping[str, frozenset[str]]) -> Iterator[Repeat]:
+    """Each Saver has more variables than the last, and before each comes a model that is trained by itself."""
+    if len(savers) < _MANY_MODELS:
+        return
+    ends = {parent_scope(nodes.names[index]): index for index, op in enumerate(nodes.ops) if op in ops.SAVES}
+    copies, start, seen = [], 0, frozenset[str]()
+
+    def is_on_earlier_layers(index: int) -> bool:
+        sources = (nodes.positions.get(producer(name), index) for name in inputs[index])
+        return any(source < start and nodes.ops[source] not in _SHARED_INPUTS for source in sources)
+
+    for name, listed in savers.items():
+        part = range(start, ends[name])
+        layers = [index for index in part if nodes.ops[index] in ops.LAYERS]
+        is_trained = any(ops.is_update(nodes.ops[index]) for index in part)
+        if listed > seen and is_trained and not any(map(is_on_earlier_layers, layers)):
+            copies.append(name)
+        start, seen = ends[name], listed
+    if len(copies) >= _MANY_MODELS:
+        yield Repeat("model-rebuilt", "models, each with its own optimiser and Saver", pattern(copies), len(copies))
 
 
 def _of_the_same_variables(kind: CauseKind, what: str, listings: Mapping[str, frozenset[str]]) -> Iterator[Repeat]:

@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from graphaudit._analysis.causes.added import AddedNodes, Component, Wiring
+from graphaudit._analysis.fixes.growth import Assigning
 from graphaudit._analysis.graph import ops
 from graphaudit._analysis.graph.names import IMPORTED, leaf, parent_scope, unnumbered
 from graphaudit._model.graph import producer
@@ -87,3 +88,21 @@ def is_data(component: Component) -> bool:
         return True
     has_other_sources = component.ops & (ops.PLACEHOLDERS | ops.VARIABLES) or component.reads_older_nodes()
     return component.constant_bytes > 0 and not has_other_sources
+
+
+def assigning_of(nodes: Wiring, indexes: Sequence[int]) -> Assigning:
+    """Of the added nodes that are of the kind "assign"."""
+    inputs = {
+        nodes.names[index]: (nodes.ops[index], read) for index, read in zip(indexes, nodes.inputs(indexes), strict=True)
+    }
+    assigns = [read for op, read in inputs.values() if op in ops.ASSIGNS and len(read) > 1]
+    pending, seen = [producer(read[-1]) for read in assigns if not read[-1].startswith("^")], set()
+    for name in pending:
+        if name not in seen:
+            seen.add(name)
+            pending += map(producer, inputs.get(name, ("", ()))[1])
+    return Assigning(
+        reads_values=any(inputs[name][0] == "Const" for name in seen & inputs.keys()),
+        reads_tensors=bool(seen - inputs.keys()),
+        has_many_targets=len({read[0] for read in assigns}) > 1,
+    )

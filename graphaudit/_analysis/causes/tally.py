@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence, Set
 
 from graphaudit._analysis.causes.classify import classify
 from graphaudit._analysis.causes.kinds import KINDS, CauseKind
+from graphaudit._analysis.causes.signs import assigning_of
+from graphaudit._analysis.fixes.growth import Assigning
 from graphaudit._analysis.graph import constants
 from graphaudit._analysis.graph.calls import CallGraph, callees
 from graphaudit._analysis.graph.constants import Place
@@ -38,12 +40,19 @@ class CauseTally:
     def __init__(self) -> None:
         self._kinds: dict[CauseKind, _Tally] = defaultdict(_Tally)
         self.values: set[Tensor] = set()  # the listed constants, which need no finding of their own
+        self.assigning = Assigning()
 
-    def add_nodes(self, graph: Graph, added: Sequence[int], old_functions: Set[str]) -> None:
+    def add_nodes(
+        self, graph: Graph, added: Sequence[int], old_functions: Set[str], *, is_import: bool = False
+    ) -> None:
         nodes = graph.nodes
         brought = _functions_brought(graph, added, old_functions)
         in_functions = {index: _values(graph, names) for index, names in brought.items()}
-        for kind, indexes in classify(nodes, added, in_functions).items():
+        by_kind: dict[CauseKind, list[int]]
+        by_kind = {"import": list(added)} if is_import else classify(nodes, added, in_functions)
+        if "assign" in by_kind:
+            self.assigning |= assigning_of(nodes, by_kind["assign"])
+        for kind, indexes in by_kind.items():
             tally = self._kinds[kind]
             functions = [name for index in indexes for name in brought.get(index, ())]
             places = [Place(None, index) for index in indexes if index in nodes.constants]

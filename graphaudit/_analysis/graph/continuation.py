@@ -24,6 +24,7 @@ class Outline:
     def __init__(self, nodes: Nodes) -> None:
         self.order = array("q", map(hash, zip(nodes.names, nodes.ops, strict=True)))
         self.variables = variable_types(nodes)
+        self.op_counts = Counter(nodes.ops)
         self._wiring = array("q")
         self._nodes: Nodes | None = nodes
 
@@ -51,6 +52,21 @@ def added_nodes(old: Outline, new: Outline) -> Sequence[int] | None:
     known = set(old.wiring)
     added = [index for index, identity in enumerate(new.wiring) if identity not in known]
     return added if len(new.wiring) - len(added) == len(old.wiring) else None
+
+
+def imported_nodes(old: Outline, new: Outline) -> Sequence[int] | None:
+    """As many nodes as `new` has gained, if it is the same model built anew with all of `old` imported on top."""
+    has_another_saver = sum(new.op_counts[op] - old.op_counts[op] for op in ops.SAVES) > 0
+    if not has_another_saver or not old.op_counts <= new.op_counts or not old.variables:
+        return None
+    first_variable = next(iter(old.variables.items()))
+    before, after = (Counter(map(repr, one.variables.values())) for one in (old, new))
+    if first_variable != next(iter(new.variables.items())) or not all(after[kind] > before[kind] for kind in before):
+        return None
+    shared = next(
+        (index for index, pair in enumerate(zip(old.order, new.order, strict=False)) if pair[0] != pair[1]), 0
+    )
+    return range(shared, shared + len(new.order) - len(old.order))
 
 
 def is_repetition(nodes: Nodes, added: Sequence[int]) -> bool:

@@ -1,10 +1,11 @@
 """Says what a script is stuck in, where that is not a call that a dry run follows."""
 
 from graphaudit._analysis.hangs.judge import Judge
-from graphaudit._analysis.hangs.reading import Parse, loop_without_end
+from graphaudit._analysis.hangs.reading import loop_without_end
 from graphaudit._analysis.hangs.stalls import judge_timeout
 from graphaudit._analysis.hangs.verdict import BLOCKED, NEVER_EXITS, Verdict
 from graphaudit._analysis.hangs.waits import explain_keras_loop, explain_wait
+from graphaudit._analysis.scripts.syntax import Parse
 from graphaudit._model.observations import Locate, Stall
 from graphaudit._probe.events import Stack
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.hangs.judge import Judge
 from graphaudit._analysis.hangs.training import judge_training
 from graphaudit._analysis.hangs.verdict import NOT_CALLED, Verdict
@@ -94,7 +95,7 @@ def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: floa
     sources = [source for one in record.judged for source in one.judge.sources]
     call = judge.call if judge else None
     return DryRunResult(
-        findings=worst_first(findings + input_findings(sources, script.version, locate)),
+        findings=worst_first(findings + input_findings(sources, Setting(script.version, "estimator"), locate)),
         script=name,
         tensorflow_version=script.version,
         verdict=verdict.name,

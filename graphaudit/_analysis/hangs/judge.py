@@ -4,12 +4,15 @@ import os
 import re
 from functools import cached_property
 
+from graphaudit._analysis.fixes import hangs
+from graphaudit._analysis.fixes.fix import first_fitting
 from graphaudit._analysis.hangs import reading
 from graphaudit._analysis.hangs.verdict import EMPTY, Verdict
 from graphaudit._analysis.pipelines import step_sources
 from graphaudit._analysis.pipelines.labels import label, where
 from graphaudit._analysis.pipelines.length import ENDLESS_UNLESS_EMPTY, UNKNOWN, Length
 from graphaudit._analysis.pipelines.stages import Stage
+from graphaudit._analysis.scripts.syntax import Parse
 from graphaudit._model.live import Location
 from graphaudit._model.observations import Call, Locate
 from graphaudit._model.units import first_few, format_number, plural
@@ -18,39 +21,31 @@ _STEPS_TO_BE_SURE = 3
 # A script may stop reading predictions by itself, so those must flow for a while first.
 _PREDICTING_SECONDS, _PREDICTING_STEPS = 1.0, 100
 _SECONDS_TO_BE_SURE = 0.3
-_BOUNDS = {
-    "train": "Give training a limit:\n  estimator.train(input_fn, max_steps=100000)",
-    "evaluate": "Or bound the call:\n  estimator.evaluate(input_fn, steps=rows // batch_size)",
-    "predict": "Or read only as many predictions as you need:\n  itertools.islice(predictions, rows)",
-}
-_BOUNDS_OF_SPECS = {
-    "train": "Give training a limit:\n  tf.estimator.TrainSpec(input_fn, max_steps=100000)",
-    "evaluate": "Or bound the call:\n  tf.estimator.EvalSpec(input_fn, steps=rows // batch_size)",
-}
-_ENDLESS_FIXES = {
-    step_sources.TENSORS: "Plain tensors never run out. Return a dataset, which ends after one pass:\n"
-    "  return tf.data.Dataset.from_tensor_slices((features, labels)).batch(32)",
-    step_sources.ARRAYS: "Go through the data once:\n  {call}(x, y, num_epochs=1, shuffle=False)",
-    step_sources.PRODUCER: "Go through the data once:\n  {call}(..., num_epochs=1)",
-    "Repeat": "Repeat only for training. The Estimator passes `mode` to an input function that has that parameter:\n"
-    "  def input_fn(mode):\n      ...\n      if mode == tf.estimator.ModeKeys.TRAIN:\n"
-    "          dataset = dataset.repeat()",
-    "Random": "Take a fixed number of batches:\n  dataset = dataset.take(100)",
-}
 # The functions that repeat for ever unless they are given num_epochs.
 _TAKES_EPOCHS = re.compile(r"[\w.]*(_producer|make_\w+_dataset|read_\w*batch_\w+|DatasetDataProvider)(?=\()")
 
 
 class Judge:
-    def __init__(self, call: Call, locate: Locate, parse: reading.Parse = lambda _: None) -> None:
+    def __init__(self, call: Call, locate: Locate, parse: Parse = lambda _: None) -> None:
         self.call, self.locate, self._parse = call, locate, parse
         self.name = call.name or f"{call.method}()"
+
+    @property
+    def bound(self) -> str:
+        """How to give this call a limit."""
+        call, version = self.call, self.call.version
         source = (call.location and call.location.source) or ""
-        self.bound = _BOUNDS[call.method]
+        if call.method == "predict":
+            return first_fitting(version, hangs.LIMIT_PREDICT)
         if call.is_scheduled:
-            self.bound = _BOUNDS_OF_SPECS[call.method]
-        elif call.method == "evaluate" and source and "evaluate(" not in source.replace("_evaluate(", ""):
-            self.bound = "Or bound the evaluation, with `eval_steps` or `steps` where it is set up."
+            return (hangs.LIMIT_TRAIN_SPEC if call.method == "train" else hangs.LIMIT_EVAL_SPEC).text(version)
+        if call.method == "train":
+            fix = hangs.LIMIT_FIT if "fit(" in source else hangs.LIMIT_TRAIN
+            is_direct = not source or "fit(" in source or "train(" in source
+            return first_fitting(version, *([fix] if is_direct else []), "Give training a number of steps.")
+        is_direct = not source or "evaluate(" in source.replace("_evaluate(", "")
+        words = "Or bound the evaluation, with `eval_steps` or `steps` where it is set up."
+        return first_fitting(version, *([hangs.LIMIT_EVALUATE] if is_direct else []), words)
 
     @cached_property
     def inputs(self) -> step_sources.StepSources:
@@ -120,13 +115,18 @@ class Judge:
     def _fix_for(self, culprit: Stage, line: Location | None, *, is_passed: bool) -> str:
         if is_passed:
             return "The number of epochs that comes from this line is None, which means for ever. Pass 1."
-        made_by = _TAKES_EPOCHS.search((line and line.source) or "")
+        made_by, version = _TAKES_EPOCHS.search((line and line.source) or ""), self.call.version
         if culprit.kind == step_sources.ARRAYS:
-            return _ENDLESS_FIXES[culprit.kind].format(call=culprit.argument(1))
+            return hangs.ONE_EPOCH.text(version, call=culprit.argument(1))
         if culprit.kind == step_sources.PRODUCER or made_by:
-            call = made_by[0] if made_by else "tf.train.string_input_producer"
-            return _ENDLESS_FIXES[step_sources.PRODUCER].format(call=call)
-        return _ENDLESS_FIXES.get("Random" if culprit.kind == "Range" else culprit.kind, _ENDLESS_FIXES["Repeat"])
+            return hangs.ONE_EPOCH.text(version, call=made_by[0] if made_by else None)
+        if culprit.kind == step_sources.TENSORS:
+            words = "Plain tensors never run out. Pass steps=1 to go through them once."
+            return first_fitting(version, hangs.TENSORS_TO_DATASET, hangs.TENSORS_TO_OLD_DATASET, words)
+        if culprit.kind in ("Random", "Range"):
+            return first_fitting(version, hangs.TAKE_BATCHES, "Take a fixed number of batches.")
+        gets_mode = [hangs.REPEAT_IN_TRAINING] if self.call.is_given_mode else []
+        return first_fitting(version, *gets_mode, "Repeat only the input that is for training.")
 
     def files_read(self) -> str:
         """A sentence, or nothing."""

@@ -1,5 +1,6 @@
 """Says whether a call of train, which a dry run has cut to one step, would have ended by itself."""
 
+from graphaudit._analysis.fixes.hangs import COUNT_STEPS
 from graphaudit._analysis.hangs.judge import Judge
 from graphaudit._analysis.hangs.verdict import Verdict
 from graphaudit._analysis.pipelines.labels import label
@@ -7,8 +8,6 @@ from graphaudit._analysis.pipelines.length import ENDLESS_UNLESS_EMPTY, FINITE
 from graphaudit._model import versions
 from graphaudit._model.live import Location
 from graphaudit._model.units import first_few
-
-_COUNT_STEPS = "Let the optimiser count the steps:\n  optimizer.minimize(loss, global_step=tf.train.get_global_step())"
 
 
 def judge_training(judge: Judge, version: str | None, *, is_followed: bool) -> Verdict | None:
@@ -32,7 +31,7 @@ def judge_training(judge: Judge, version: str | None, *, is_followed: bool) -> V
     if is_stuck:
         cause = "nothing moves the global step, so it never reaches its limit, and its input repeats"
         line = judge.locate(call.loop.site, ("minimize(", "apply_gradients(")) or call.location
-        fix = _COUNT_STEPS
+        fix = COUNT_STEPS.text(version)
     else:
         cause = f"it has no step limit, and its input goes on because of {label(length.culprit)}"
         blamed, passing = judge.blame(length.culprit)

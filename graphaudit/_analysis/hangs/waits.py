@@ -1,5 +1,7 @@
 """The causes of a stall that show in the process itself, wherever in the script it happens."""
 
+from graphaudit._analysis.fixes import hangs
+from graphaudit._analysis.fixes.fix import first_fitting
 from graphaudit._analysis.hangs.judge import Judge
 from graphaudit._analysis.hangs.verdict import Verdict
 from graphaudit._analysis.pipelines import step_sources
@@ -10,11 +12,7 @@ from graphaudit._model.live import Location
 from graphaudit._model.observations import Locate, Stall
 from graphaudit._model.units import first_few
 
-_START_RUNNERS = "Start them first, once the variables are initialised:\n  tf.train.start_queue_runners(sess)"
-_PEEKING = (
-    "Do not run a Session here: return the tensors, and the Estimator starts the queue runners. "
-    "To peek anyway, first call\n  tf.train.start_queue_runners(sess)"
-)
+_PEEKING = "Do not run a Session here: return the tensors, and the Estimator starts the queue runners."
 
 
 def explain_wait(stall: Stall, locate: Locate, *, is_in_input_fn: bool = False) -> Verdict | None:
@@ -37,11 +35,7 @@ def _silent_task(stall: Stall) -> Verdict | None:
     if not stall.silent_tasks:
         return None
     tasks = first_few([f"{name} at {address}" for name, address in stall.silent_tasks])
-    fix = (
-        "Start that task, or correct its address. If this one does not need it, as when another worker has "
-        "finished, leave it out of the session:\n"
-        '  tf.ConfigProto(device_filters=["/job:ps", "/job:worker/task:%d" % task_index])'
-    )
+    fix = f"Start that task, or correct its address. {first_fitting(stall.version, hangs.FILTER_DEVICES)}".strip()
     return Verdict("blocked", f"the session waits for {tasks}, from which there is no answer.", fix, stall.main_line)
 
 
@@ -53,7 +47,9 @@ def _runners_not_started(stall: Stall, judge: Judge | None, is_in_input_fn: bool
     if queue is None:
         return None
     summary = "this line waits for a queue whose runners were never started, so nothing will ever fill it."
-    fix = _PEEKING if is_in_input_fn else _START_RUNNERS
+    fix = hangs.START_RUNNERS.text(stall.version)
+    if is_in_input_fn:
+        fix = f"{_PEEKING} To peek anyway, this session needs them too. {fix}"
     chain = _lines(where(queue, judge.locate))
     return Verdict("blocked", summary, fix, stall.main_line, queue, chain, is_proven=stall.other_line is None)
 
@@ -94,10 +90,8 @@ def _poll(stall: Stall) -> Verdict | None:
     if stall.poll is None:
         return None
     summary = f"the script waits for a new checkpoint in {stall.poll}, with no timeout, and none comes."
-    fix = (
-        "Unless another job is still saving there, it waits for ever. Give the wait an end:\n"
-        "  checkpoints_iterator(folder, timeout=3600)"
-    )
+    limit = first_fitting(stall.version, hangs.LIMIT_POLLING, "Give the wait an end, with its timeout= argument.")
+    fix = f"Unless another job is still saving there, it waits for ever. {limit}"
     return Verdict("blocked", summary, fix, stall.main_line, is_proven=True)
 
 
@@ -111,7 +105,7 @@ def explain_keras_loop(stall: Stall, locate: Locate) -> Verdict | None:
         return None
     what = f"the validation in {loop.call}()" if loop.steps_name == "validation_steps" else f"{loop.call}()"
     bound = f"{loop.steps_name} is {loop.steps}" + (", which Keras takes for no limit" if loop.steps == 0 else "")
-    fix = f"Pass the number of batches, rounded up:\n  {loop.steps_name}=math.ceil(rows / batch_size)"
+    fix = first_fitting(stall.version, hangs.KERAS_STEPS, f"Pass {loop.steps_name}.", argument=loop.steps_name)
     culprit, line = length.culprit, stall.main_line
     if culprit is None:
         summary = f"{what} is still running. {bound}, and nothing shows whether its input ends."

@@ -9,15 +9,22 @@ from statistics import median
 from typing import Literal, TypeVar
 
 from graphaudit._analysis.causes.growth import GRAPH_GROWTH
-from graphaudit._analysis.causes.kinds import KINDS, fix_for_causes
+from graphaudit._analysis.causes.kinds import KINDS
+from graphaudit._analysis.fixes.constants import fix_for_roles
+from graphaudit._analysis.fixes.fix import Api, Setting
+from graphaudit._analysis.fixes.growth import fix_for_growth
 from graphaudit._analysis.graph.constants import Role
-from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, fix_for_roles, severity_of
+from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, severity_of
 from graphaudit._analysis.leaks import memory
-from graphaudit._analysis.leaks.leak_sites import SiteTally, leak_sites
-from graphaudit._analysis.leaks.memory import Cache, Reading
+from graphaudit._analysis.leaks.leak_sites import Leak, SiteTally, find_leaks
+from graphaudit._analysis.leaks.lines import own_names
+from graphaudit._analysis.leaks.memory import Cache, Holders, KeptGraphs, Reading
 from graphaudit._analysis.leaks.retraces import Trace, find_retraces
+from graphaudit._analysis.leaks.starving import starving_findings
 from graphaudit._analysis.pipelines.checks import (
     CACHE_AFTER_REPEAT,
+    NO_PREFETCH,
+    SERIAL_MAP,
     caches_endless_input,
     input_findings,
     is_memory_cache,
@@ -28,6 +35,7 @@ from graphaudit._analysis.pipelines.stages import Stage
 from graphaudit._analysis.scripts.crashes import crash_finding
 from graphaudit._analysis.scripts.protection import protection_findings, protection_of
 from graphaudit._analysis.scripts.starting import fix_without_tensorflow, starting_findings, without_tensorflow
+from graphaudit._analysis.scripts.syntax import Parse
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import ConstantSite, LeakSite, Location, Sample, TraceResult
 from graphaudit._model.observations import Locate, Script
@@ -46,6 +54,7 @@ NO_STEPS = Code(
 )
 _Item = TypeVar("_Item")
 _LISTED = 5
+_FEWEST_TIMED_STEPS = 8
 _SAMPLES_KEPT = 300
 
 
@@ -54,6 +63,7 @@ class ConstantsOfLine:
     count: int = 0
     bytes: int = 0
     role: Role = "operand"
+    api: Api = "session"
 
 
 @dataclass
@@ -67,6 +77,7 @@ class ProcessRecord:
     waits: list[tuple[int, float]] = field(default_factory=list)  # step, seconds
     pipelines: list[Stage] = field(default_factory=list)
     not_watched: Sequence[str] = ()
+    kept_graphs: KeptGraphs | None = None
 
 
 @dataclass
@@ -79,32 +90,42 @@ class TraceRecord:
     def steps(self) -> int:
         return sum(process.steps for process in self.processes)
 
+    def leaks(self, parse: Parse) -> list[Leak]:
+        return find_leaks([(process.sites, process.steps) for process in self.processes], parse)
 
-def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> TraceResult:
+
+def conclude(name: str, script: Script, record: TraceRecord, locate: Locate, parse: Parse) -> TraceResult:
     """A fault that several processes have is told once. Times and memory are those of the one that tells most."""
     processes = sorted(record.processes, key=lambda process: -process.steps) or [ProcessRecord()]
-    sites = leak_sites([(process.sites, process.steps) for process in processes])
+    leaks = record.leaks(parse)
+    sites, version = tuple(leak.site for leak in leaks), script.version
     retraces = _once(
-        (one for process in processes for one in find_retraces(process.traces, process.reused)),
+        (one for process in processes for one in find_retraces(process.traces, process.reused, version)),
         key=lambda one: (one[0].function, one[0].location),
     )
     constants = _largest_constants(processes)
     by_process = [
-        memory.memory_findings(process.readings, _caches(process, locate), is_explained=bool(sites or retraces))
+        memory.memory_findings(
+            process.readings, _holders(process, locate), version, is_explained=bool(sites or retraces)
+        )
         for process in processes
     ]
     main, of_memory = max(zip(processes, by_process, strict=True), key=lambda pair: bool(pair[1]))
     pipelines = [source for process in processes for source in process.pipelines]
+    share, late = _wait_share(main), memory.warm(main.readings)
+    feeder = late[-1].feeder if late else None
+    starving = starving_findings(share, _mean_step_seconds(late), feeder, main.pipelines, version, locate)
     findings = [
         *protection_findings(script.files),
         *starting_findings(script.skipped),
         *([record.stall] if record.stall else []),
         *(_script_findings(script, main.steps) if script.failure or not record.stall else ()),
-        *_growth_findings(sites),
+        *_growth_findings(leaks, version, parse),
         *(finding for _, finding in retraces),
         *of_memory,
-        *_constant_findings(constants, sites),
-        *_untold(input_findings(pipelines, script.version, locate), of_memory),
+        *_constant_findings(constants, sites, version),
+        *starving,
+        *_untold(input_findings(pipelines, Setting(version), locate), of_memory, starving),
     ]
     # The first steps are slow for reasons of their own.
     settled = main.readings[2:]
@@ -122,7 +143,7 @@ def conclude(name: str, script: Script, record: TraceRecord, locate: Locate) -> 
         first_step_seconds=memory.step_seconds(settled[:tenth]),
         last_step_seconds=memory.step_seconds(settled[-tenth:]),
         resident_bytes_per_step=growth.per_step if growth else None,
-        input_wait_share=_wait_share(main),
+        input_wait_share=share,
         not_watched=tuple(main.not_watched) if script.version else (),
         samples=tuple(_samples(main.readings)),
         protection=protection_of(script.files),
@@ -155,42 +176,52 @@ def _script_findings(script: Script, steps: int) -> Iterator[Finding]:
         yield NO_STEPS.finding("fewer than two steps were seen, so nothing can be said about leaks.", steps=steps)
 
 
-def _caches(record: ProcessRecord, locate: Locate) -> list[Cache]:
+def _holders(record: ProcessRecord, locate: Locate) -> Holders:
     lengths = Lengths(generators_restart=True)
-    stages = [stage for source in record.pipelines for stage in source.walk() if is_memory_cache(stage)]
-    return [Cache(where(stage, locate), caches_endless_input(stage, lengths)) for stage in stages]
+    stages = [stage for source in record.pipelines for stage in source.walk()]
+    caches = [Cache(where(one, locate), caches_endless_input(one, lengths)) for one in stages if is_memory_cache(one)]
+    return Holders(caches, [where(one, locate) for one in stages if one.kind == "Shuffle"], record.kept_graphs)
 
 
-def _untold(of_input: Sequence[Finding], of_memory: Sequence[Finding]) -> list[Finding]:
+def _untold(of_input: Sequence[Finding], of_memory: Sequence[Finding], starving: Sequence[Finding]) -> list[Finding]:
     """Each fault is told once, by the check that knows most about it."""
-    told = {LARGE_CONSTANTS.name}
+    told = {LARGE_CONSTANTS.name, *((SERIAL_MAP.name, NO_PREFETCH.name) if starving else ())}
     if any(finding.evidence["kind"] == "cache" for finding in of_memory):
         told.add(CACHE_AFTER_REPEAT.name)
     return [finding for finding in of_input if finding.code not in told]
 
 
-def _growth_findings(sites: Sequence[LeakSite]) -> Iterator[Finding]:
+def _growth_findings(leaks: Sequence[Leak], version: str | None, parse: Parse) -> Iterator[Finding]:
     by_kind = defaultdict(list)
-    for site in sites:
-        by_kind[site.kind].append(site)
-    for kind, group in by_kind.items():
+    for leak in leaks:
+        by_kind[leak.site.kind].append(leak)
+    for kind, (first, *others) in by_kind.items():
+        group = [leak.site for leak in (first, *others)]
         ops, size = sum(site.ops_per_step for site in group), sum(site.bytes_per_step for site in group)
         data = f" and {format_bytes(size)} of constants" if size >= 64 else ""
         rate = f"{plural(len(group), 'line adds', 'lines add')} {format_number(ops)} ops{data} a step."
+        line = _line_of(first.site)
         yield GRAPH_GROWTH.finding(
             f"{rate} {KINDS[kind].repeated}.",
-            fix=fix_for_causes([kind]),
+            fix=fix_for_growth([kind], Setting(version, first.api), first.assigning, own_names(line, parse)),
             kind=kind,
             count=len(group),
             sites=group[:_LISTED],
+            location=line,
         )
+
+
+def _line_of(site: LeakSite) -> Location:
+    return Location(site.file, site.line, site.function, site.source, site.cell)
 
 
 def _constant_sites(constants: Mapping[Location, ConstantsOfLine]) -> list[ConstantSite]:
     return [ConstantSite(**vars(line), ops=made.count, bytes=made.bytes) for line, made in constants.items()]
 
 
-def _constant_findings(constants: Mapping[Location, ConstantsOfLine], leaks: Sequence[LeakSite]) -> Iterator[Finding]:
+def _constant_findings(
+    constants: Mapping[Location, ConstantsOfLine], leaks: Sequence[LeakSite], version: str | None
+) -> Iterator[Finding]:
     leaking = {(site.file, site.cell, site.line) for site in leaks}
     listed = {line: made for line, made in constants.items() if (line.file, line.cell, line.line) not in leaking}
     if not listed:
@@ -203,11 +234,17 @@ def _constant_findings(constants: Mapping[Location, ConstantsOfLine], leaks: Seq
     yield LARGE_CONSTANTS.finding(
         f"{plural(len(listed), 'line embeds', 'lines embed')} {format_bytes(total)} of large constants in the graph.",
         severity=severity_of(total),
-        fix=fix_for_roles(roles),
+        fix=fix_for_roles(roles, Setting(version, next(iter(listed.values())).api)),
         count=len(listed),
         bytes=total,
         sites=_constant_sites(listed)[:_LISTED],
+        location=next(iter(listed)),
     )
+
+
+def _mean_step_seconds(readings: Sequence[Reading]) -> float | None:
+    steps = readings[-1].step - readings[0].step if readings else 0
+    return (readings[-1].seconds - readings[0].seconds) / steps if steps >= _FEWEST_TIMED_STEPS else None
 
 
 def _wait_share(record: ProcessRecord) -> float | None:

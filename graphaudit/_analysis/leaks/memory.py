@@ -5,20 +5,22 @@ from itertools import pairwise
 from statistics import median
 from typing import Literal, NamedTuple
 
+from graphaudit._analysis.fixes import speed
+from graphaudit._analysis.fixes.fix import first_fitting
 from graphaudit._analysis.pipelines.checks import CACHE_AFTER_REPEAT
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import Location
 from graphaudit._model.result import Finding, Severity
 from graphaudit._model.units import KIB, MIB, format_bytes
 
-Holder = Literal["profiler", "tapes", "cache", "unknown"]
+Holder = Literal["profiler", "tapes", "cache", "graphs", "shuffle", "unknown"]
 
 MEMORY_GROWTH = Code(
     name="memory-growth",
     topic="scripts",
     severity="warning",
-    manual="Memory grows after warm-up. `kind` is `profiler`, `tapes`, `cache` or `unknown`, and the report has a fix "
-    "for each. Only `info` for a cache that is still filling, or under 1 KiB a step.",
+    manual="Memory grows after warm-up. `kind` is `profiler`, `tapes`, `cache`, `graphs`, `shuffle` or `unknown`, "
+    "and the report has a fix for each. Only `info` for a cache that is still filling, or under 1 KiB a step.",
     evidence=[Keys("kind bytes_per_step location")],
     fix="Look for a list or dict that gains tensors or arrays at each step. Python's tracemalloc module shows where.",
 )
@@ -26,7 +28,7 @@ _FEWEST_STEPS = 20
 _PARTS = 4
 # Allocators settle by several megabytes, so growth without a known cause must be more than that.
 _NOTABLE, _NOTABLE_WITH_SUSPECT = 8 * MIB, MIB // 2
-_KEPT_TAPES = 8
+_KEPT_TAPES, _MANY_RESTARTS = 8, 3
 
 
 class Reading(NamedTuple):
@@ -37,6 +39,8 @@ class Reading(NamedTuple):
     tapes: int = 0
     tape_site: Location | None = None
     waited: float = 0
+    feeder: Location | None = None
+    restarts: int = 0
 
 
 class Cache(NamedTuple):
@@ -89,17 +93,41 @@ class _Suspect(NamedTuple):
     severity: Severity = "warning"
 
 
-def memory_findings(readings: Sequence[Reading], caches: Sequence[Cache], *, is_explained: bool) -> list[Finding]:
+class KeptGraphs(NamedTuple):
+    graphs: int
+    holder: str
+    name: str
+    location: Location | None
+
+
+class Holders(NamedTuple):
+    """What else is known that could hold memory."""
+
+    caches: Sequence[Cache] = ()
+    shuffles: Sequence[Location | None] = ()
+    graphs: KeptGraphs | None = None
+
+
+def memory_findings(
+    readings: Sequence[Reading], holders: Holders, version: str | None, *, is_explained: bool
+) -> list[Finding]:
     """`is_explained` if the graph grows or a function is retraced, which takes memory too."""
-    found = growth(readings)
-    if found is None or found.total < _NOTABLE_WITH_SUSPECT:
-        return []
-    suspects = list(_known_holders(warm(readings), caches))
-    if not suspects and not is_explained and found.is_steady and found.total >= _NOTABLE:
-        suspects = [_best_guess(found, caches)]
+    found = growth(readings) or Growth(0, 0, is_steady=False)
+    is_notable = found.is_steady and found.total >= _NOTABLE
+    suspects: list[_Suspect] = []
+    if found.total >= _NOTABLE_WITH_SUSPECT:
+        suspects += _known_holders(warm(readings), holders.caches, version)
+    # A script may keep its graphs on purpose, as an ensemble does; an optimizer never means to.
+    if holders.graphs and (holders.graphs.holder == "optimizer" or is_notable):
+        suspects.append(_kept_graphs(holders.graphs, version))
+    if not suspects and not is_explained and is_notable:
+        suspects = [_best_guess(found, warm(readings), holders, version)]
+    rate = (
+        f"memory grows by {format_bytes(found.per_step)} a step" if found.per_step > 0 else "memory is not given back"
+    )
     return [
         MEMORY_GROWTH.finding(
-            f"memory grows by {format_bytes(found.per_step)} a step{suspect.how}",
+            rate + suspect.how,
             severity=suspect.severity,
             fix=suspect.fix,
             kind=suspect.holder,
@@ -110,28 +138,44 @@ def memory_findings(readings: Sequence[Reading], caches: Sequence[Cache], *, is_
     ]
 
 
-def _known_holders(late: Sequence[Reading], caches: Sequence[Cache]) -> Iterator[_Suspect]:
+def _known_holders(late: Sequence[Reading], caches: Sequence[Cache], version: str | None) -> Iterator[_Suspect]:
     last = late[-1]
     if all(reading.profiler for reading in late):
         how = ": the profiler was started and never stopped, so it records every op."
-        fix = (
-            "Trace one step, and then stop:\n"
-            "  tf.summary.trace_on(graph=True, profiler=True)\n"
-            "  train_step(batch)\n"
-            "  tf.summary.trace_export(name, step, profiler_outdir=logdir)"
-        )
+        fix = first_fitting(version, speed.STOP_PROFILER, "Stop the profiler after a few steps.")
         yield _Suspect("profiler", how, fix, last.profiler)
     if last.tapes - late[0].tapes >= _KEPT_TAPES:
-        fix = "Keep the numbers and not the tape, which holds every tensor of its step:\n  history.append(float(loss))"
+        fix = first_fitting(version, speed.KEEP_NUMBERS, "Keep the numbers, and not the tape.")
         yield _Suspect("tapes", f": {last.tapes:,} gradient tapes are still referenced.", fix, last.tape_site)
     if endless := next((cache for cache in caches if cache.is_endless), None):
         how = ": cache() keeps every element of an input that never ends."
         yield _Suspect("cache", how, CACHE_AFTER_REPEAT.fix, endless.location)
 
 
-def _best_guess(found: Growth, caches: Sequence[Cache]) -> _Suspect:
-    if caches:
-        fix = "That ends after one pass. If the data does not fit in memory, cache to a file:\n  dataset.cache(path)"
-        return _Suspect("cache", ", most likely because cache() is still filling.", fix, caches[0].location, "info")
+def _kept_graphs(kept: KeptGraphs, version: str | None) -> _Suspect:
+    how = f": {kept.graphs:,} graphs are still alive that are no longer run"
+    if kept.holder == "optimizer":
+        fix = first_fitting(
+            version, speed.OPTIMIZER_FACTORY, "Make a new optimizer for each graph, as in the model_fn."
+        )
+        return _Suspect("graphs", f"{how}, held by one optimizer object, this {kept.name}.", fix, kept.location)
+    fix = "Keep the numbers from each round, and not its tensors, session or model: any of those holds the whole graph."
+    return _Suspect("graphs", f"{how}, held by `{kept.name}`." if kept.holder else f"{how}.", fix, None)
+
+
+def _best_guess(found: Growth, late: Sequence[Reading], holders: Holders, version: str | None) -> _Suspect:
+    restarts = late[-1].restarts - late[0].restarts
+    if holders.shuffles and restarts >= _MANY_RESTARTS:
+        how = f", about {format_bytes(found.total / restarts)} each time that its shuffle buffer is made anew."
+        fix = first_fitting(version, speed.SHUFFLE_IN_ONE_ITERATOR)
+        return _Suspect(
+            "shuffle", how, f"{fix}\nOr shuffle indices, with a smaller buffer of rows.", holders.shuffles[0]
+        )
+    if holders.caches:
+        fix = f"That ends after one pass. {speed.CACHE_TO_FILE.text(version)}"
+        how = ", most likely because cache() is still filling."
+        return _Suspect("cache", how, fix, holders.caches[0].location, "info")
     severity: Severity = "warning" if found.per_step >= KIB else "info"
-    return _Suspect("unknown", " with no growing graph. The cause is unknown.", MEMORY_GROWTH.fix, None, severity)
+    each_epoch = f" That is {format_bytes(found.total / restarts)} an epoch." if restarts >= _MANY_RESTARTS else ""
+    how = f" with no growing graph.{each_epoch} The cause is unknown."
+    return _Suspect("unknown", how, MEMORY_GROWTH.fix, None, severity)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
+from graphaudit._analysis.fixes import speed
+from graphaudit._analysis.fixes.fix import first_fitting
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import Location, Retrace
 from graphaudit._model.result import Finding
@@ -31,19 +33,15 @@ _HOW: dict[Aspect, str] = {
     "dtype": "changes its dtype",
     "object": "is a new Python object each time",
 }
-_AS_TENSOR = "Pass a tensor, whose value needs no new trace:\n  step(tf.constant(value))"
-_FIXES: dict[Aspect, str] = {
-    "number": _AS_TENSOR,
-    "value": _AS_TENSOR,
-    "length": _AS_TENSOR + "\nIf its length varies too, give the function an input_signature with None for it.",
-    "shape": "Leave the changing dimension open:\n  "
-    "@tf.function(input_signature=[tf.TensorSpec([None, 128], tf.float32)])",
+_IN_WORDS: dict[Aspect, str] = {
+    "number": "Pass a tensor, whose value needs no new trace.",
+    "value": "Pass a tensor, whose value needs no new trace.",
+    "length": "Pass one tensor, and give the function an input_signature with None for its length.",
+    "shape": "Give the function an input_signature with None for the dimension that changes.",
     "dtype": "Cast the argument to one dtype before the call.",
     "object": "Pass the same object each time, or only the tensors in it.",
 }
-_CREATE_ONCE = (
-    "Create the function, or the Keras model, once before the loop:\n  step = tf.function(train_step)    # once"
-)
+_IN_CODE = {"number": speed.PASS_A_TENSOR, "shape": speed.OPEN_DIMENSION}
 
 
 class Trace(NamedTuple):
@@ -56,19 +54,20 @@ class Trace(NamedTuple):
     arguments: Mapping[tuple[str, Aspect], str]  # how each aspect of each argument was
 
 
-def find_retraces(traces: Sequence[Trace], reused: Set[int]) -> list[tuple[Retrace, Finding]]:
+def find_retraces(traces: Sequence[Trace], reused: Set[int], version: str | None) -> list[tuple[Retrace, Finding]]:
     """`reused` are the functions that were called again after a newer one had been made from the same code."""
     by_function = defaultdict(list)
     by_code: dict[object, dict[int, Trace]] = defaultdict(dict)
     for trace in traces:
         by_function[trace.function].append(trace)
         by_code[trace.name, trace.definition, trace.site][trace.function] = trace
-    found = [one for group in by_function.values() for one in _changing_arguments(group)]
+    found = [one for group in by_function.values() for one in _changing_arguments(group, version)]
     for functions in by_code.values():
         if len(functions) >= _MANY and reused.isdisjoint(functions):
-            found.append(
-                _report(list(functions.values()), None, "the function is created anew each time", _CREATE_ONCE)
-            )
+            made = list(functions.values())
+            words = "Create the function, or the Keras model, once before the loop."
+            fix = first_fitting(version, speed.FUNCTION_ONCE, words, function=_own_name(made[0]))
+            found.append(_report(made, None, "the function is created anew each time", fix))
     worst: dict[object, tuple[Retrace, Finding]] = {}
     for retrace, finding in sorted(found, key=lambda pair: -pair[0].count):
         worst.setdefault((retrace.function, retrace.location, retrace.argument), (retrace, finding))
@@ -85,7 +84,7 @@ def _most_changed(traces: list[Trace]) -> tuple[str, Aspect] | None:
     return next(((name, aspect) for name, aspect in traces[-1].arguments if aspect == "object"), None)
 
 
-def _changing_arguments(traces: list[Trace]) -> Iterator[tuple[Retrace, Finding]]:
+def _changing_arguments(traces: list[Trace], version: str | None) -> Iterator[tuple[Retrace, Finding]]:
     changed = _most_changed(traces)
     if changed is None:
         if len(traces) >= _MANY:
@@ -97,7 +96,13 @@ def _changing_arguments(traces: list[Trace]) -> Iterator[tuple[Retrace, Finding]
         reason = f"{name} {_HOW[aspect]}"
         if aspect != "object":
             reason += ": " + ", ".join(values if len(values) <= 3 else [*values[:3], "..."])
-        yield _report(traces, name, reason, _FIXES[aspect])
+        choices = [_IN_CODE[aspect]] if aspect in _IN_CODE else []
+        names = {"function": _own_name(traces[0]), "argument": name if name.isidentifier() else None}
+        yield _report(traces, name, reason, first_fitting(version, *choices, _IN_WORDS[aspect], **names))
+
+
+def _own_name(trace: Trace) -> str | None:
+    return trace.name if trace.definition and trace.name.isidentifier() else None
 
 
 def _report(traces: list[Trace], argument: str | None, reason: str, fix: str) -> tuple[Retrace, Finding]:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, fix_for_roles, severity_of
+from graphaudit._analysis.fixes import speed
+from graphaudit._analysis.fixes.constants import fix_for_roles
+from graphaudit._analysis.fixes.fix import Setting
+from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, severity_of
 from graphaudit._analysis.pipelines.labels import label, where
 from graphaudit._analysis.pipelines.length import ENDLESS_UNLESS_EMPTY, Lengths
 from graphaudit._analysis.pipelines.stages import Stage
@@ -26,12 +29,12 @@ class _Fault(NamedTuple):
     fix: str | None = None
 
 
-def input_findings(sources: Sequence[Stage], version: str | None, locate: Locate) -> list[Finding]:
+def input_findings(sources: Sequence[Stage], setting: Setting, locate: Locate) -> list[Finding]:
     """One finding for each kind of fault and line. A pipeline that repeats for ever is normal."""
     lengths = Lengths(generators_restart=True)
     found: dict[object, Finding] = {}
     for source in sources:
-        for fault in _faults(source, lengths, version):
+        for fault in _faults(source, lengths, setting):
             location = where(fault.stage, locate)
             finding = fault.code.finding(
                 fault.message, severity=fault.severity, fix=fault.fix, name=fault.stage.name, location=location
@@ -40,22 +43,22 @@ def input_findings(sources: Sequence[Stage], version: str | None, locate: Locate
     return list(found.values())
 
 
-def _faults(source: Stage, lengths: Lengths, version: str | None) -> Iterator[_Fault]:
+def _faults(source: Stage, lengths: Lengths, setting: Setting) -> Iterator[_Fault]:
     for stage in source.walk():
-        yield from _embedded_data(stage)
+        yield from _embedded_data(stage, setting)
         yield from _cache_after_repeat(stage, lengths)
         yield from _large_buffer(stage, lengths)
     yield from _python_in_map(source)
-    if versions.needs_input_tuning(version):
+    if versions.needs_input_tuning(setting.version):
         yield from _serial_map(source)
         yield from _no_prefetch(source)
 
 
-def _embedded_data(stage: Stage) -> Iterator[_Fault]:
+def _embedded_data(stage: Stage, setting: Setting) -> Iterator[_Fault]:
     size = sum(argument.stored_bytes for argument in stage.arguments if isinstance(argument, Tensor))
     if stage.kind in ("TensorSlice", "Tensor") and size >= LARGE_CONSTANT:
         message = f"{label(stage)} embeds {format_bytes(size)} of data in the graph, and so in every save."
-        yield _Fault(LARGE_CONSTANTS, stage, message, severity_of(size), fix_for_roles(["dataset"]))
+        yield _Fault(LARGE_CONSTANTS, stage, message, severity_of(size), fix_for_roles(["dataset"], setting))
 
 
 CACHE_AFTER_REPEAT = Code(
@@ -64,7 +67,7 @@ CACHE_AFTER_REPEAT = Code(
     severity="warning",
     manual="`cache()` follows an endless `repeat()`, and grows without bound.",
     evidence=_OF_A_STAGE,
-    fix="Cache one pass, and repeat that:\n  dataset = dataset.cache().repeat()",
+    fix=speed.CACHE_THEN_REPEAT.text(None),
 )
 
 
@@ -91,7 +94,7 @@ LARGE_BUFFER = Code(
     evidence=_OF_A_STAGE,
     fix="Shuffle file names or indices before decoding, with a smaller buffer after it.",
 )
-_CACHE_TO_FILE = "Cache to a file, or before the step that enlarges the data:\n  dataset.cache(path)"
+_CACHE_TO_FILE = f"Cache before the step that enlarges the data. {speed.CACHE_TO_FILE.text(None)}"
 
 
 def _large_buffer(stage: Stage, lengths: Lengths) -> Iterator[_Fault]:
@@ -145,7 +148,7 @@ SERIAL_MAP = Code(
     severity="info",
     manual="In TensorFlow 1, a `map` that decodes has no `num_parallel_calls`.",
     evidence=_OF_A_STAGE,
-    fix="If steps wait for input:\n  dataset.map(function, num_parallel_calls=4)",
+    fix=f"This matters if steps wait for input. {speed.PARALLEL_MAP.text(None)}",
 )
 
 
@@ -161,7 +164,7 @@ NO_PREFETCH = Code(
     severity="info",
     manual="In TensorFlow 1, no stage of a pipeline that does work runs ahead, as `prefetch` does.",
     evidence=_OF_A_STAGE,
-    fix="If steps wait for input, end the pipeline with:\n  dataset = dataset.prefetch(1)",
+    fix=f"This matters if steps wait for input. {speed.PREFETCH.text(None)}",
 )
 
 
@@ -176,3 +179,20 @@ def _no_prefetch(source: Stage) -> Iterator[_Fault]:
     if (reads or _users_maps(source)) and not any(map(_works_ahead, source.walk())):
         message = "the input has no prefetch(), so each batch is only prepared when a step asks for it."
         yield _Fault(NO_PREFETCH, source, message)
+
+
+def has_prefetch(source: Stage) -> bool:
+    return any(stage.kind == "Prefetch" for stage in source.walk())
+
+
+def costliest_stage(sources: Sequence[Stage]) -> tuple[Stage | None, Stage | None]:
+    """A pipeline, and its stage that most likely takes the time: Python, decoding, any other map, or reading."""
+
+    def cost(stage: Stage) -> tuple[bool, bool, int, bool]:
+        is_map = stage.kind in _MAPS
+        is_heavy = is_map and _calls(stage, "Decode", "Resize", "Parse", "ReadFile")
+        reads = stage.kind in ("TextLine", "TFRecord", "FixedLengthRecord", "CSV", "Generator")
+        return _calls(stage, "PyFunc"), is_heavy, len(stage.function_ops) if is_map else 0, reads
+
+    pairs = [(source, stage) for source in sources for stage in source.walk() if any(cost(stage))]
+    return max(pairs, key=lambda pair: cost(pair[1]), default=(None, None))

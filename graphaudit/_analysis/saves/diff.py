@@ -1,7 +1,6 @@
 """Whether one save only extends another, and with what."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -9,10 +8,11 @@ from graphaudit._analysis.causes.growth import GRAPH_GROWTH, fix_for_saves
 from graphaudit._analysis.causes.tally import CauseTally
 from graphaudit._analysis.graph.compare import NodeChanges, compare_functions, compare_variables
 from graphaudit._analysis.graph.continuation import Outline, added_nodes, is_repetition
+from graphaudit._analysis.graph.setting import setting_of
 from graphaudit._analysis.graph.totals import ScopeTally
 from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import Graph
-from graphaudit._model.reports import Cause, Changes, DiffResult, Group
+from graphaudit._model.reports import Changes, DiffResult, Group
 from graphaudit._model.result import Finding, Severity, worst_first
 from graphaudit._model.units import format_bytes, plural
 
@@ -58,7 +58,7 @@ def with_graphs(result: DiffResult, pair: GraphPair) -> DiffResult:
         tally = CauseTally()
         tally.add_nodes(new, changes.added, old.functions.keys())
         causes = tally.causes()
-        result = replace(result, causes=causes, findings=worst_first([*result.findings, _growth(pair, causes)]))
+        result = replace(result, causes=causes, findings=worst_first([*result.findings, _growth(pair, tally)]))
     return replace(
         result,
         relation=relation,
@@ -113,8 +113,8 @@ def _examples(pair: GraphPair) -> Changes:
     )
 
 
-def _growth(pair: GraphPair, causes: Sequence[Cause]) -> Finding:
-    old, new, changes = pair
+def _growth(pair: GraphPair, tally: CauseTally) -> Finding:
+    (old, new, changes), causes = pair, tally.causes()
     size = format_bytes(sum(cause.bytes for cause in causes))
     fact = f"the new graph is the old one plus {plural(len(changes.added), 'op')} ({size})"
     severity: Severity
@@ -123,5 +123,10 @@ def _growth(pair: GraphPair, causes: Sequence[Cause]) -> Finding:
     else:
         severity, message = "info", f"{fact}. They repeat nothing, so they may simply have been built late."
     return GRAPH_GROWTH.finding(
-        message, severity=severity, fix=fix_for_saves(causes, new.path), path=new.path, old=old.path, causes=causes
+        message,
+        severity=severity,
+        fix=fix_for_saves(causes, setting_of(new), tally.assigning),
+        path=new.path,
+        old=old.path,
+        causes=causes,
     )

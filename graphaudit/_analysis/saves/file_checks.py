@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from graphaudit._analysis.fixes.constants import RESTORE_WEIGHTS
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.codes import Code, Keys, with_evidence
 from graphaudit._model.errors import FileError
@@ -42,7 +43,7 @@ MISSING_META = Code(
     severity="info",
     manual="Weights have no graph. A warning if it looks like a failed save, since TensorFlow writes the `.meta` last.",
     evidence=[Keys("count saves")],
-    fix="The weights are usable: build the model in code, then\n  tf.train.Saver().restore(sess, prefix)",
+    fix=f"{RESTORE_WEIGHTS.text(None)}\nIn TensorFlow 2, that Saver is in tf.compat.v1.train.",
 )
 
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from graphaudit._analysis.causes.growth import GRAPH_GROWTH, fix_for_saves
 from graphaudit._analysis.causes.tally import CauseTally
+from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.graph import constants
 from graphaudit._analysis.graph.continuation import Outline, is_repetition
+from graphaudit._analysis.graph.setting import setting_of
 from graphaudit._analysis.saves.forecast import Forecast, Point, forecast
 from graphaudit._analysis.saves.graph_checks.runner import Subject, check_graph
 from graphaudit._analysis.saves.order import Numbered, family_name
@@ -44,6 +46,7 @@ class SeriesBuilder:
         self.latest: Contents | None = None
         self.last_graph_findings: list[Finding] = []
         self._points: list[Point] = []
+        self._setting = Setting()
         self._new_ops, self._new_data = CauseTally(), CauseTally()
         self._saves_with_new_ops = self._saves_with_new_data = 0
         self._repeats_ops = self._has_lost_data = False
@@ -53,12 +56,19 @@ class SeriesBuilder:
         self.saves.append(SaveInfo(numbered.save.prefix, numbered.step, None, None, None, variable_bytes))
 
     def add(
-        self, numbered: Numbered, graph: Graph, contents: Contents, added: Sequence[int], variable_bytes: int | None
+        self,
+        numbered: Numbered,
+        graph: Graph,
+        contents: Contents,
+        added: Sequence[int],
+        variable_bytes: int | None,
+        *,
+        is_import: bool,
     ) -> None:
         if self.latest is not None and added:
             self._saves_with_new_ops += 1
-            self._repeats_ops = self._saves_with_new_ops > 1 or is_repetition(graph.nodes, added)
-            self._new_ops.add_nodes(graph, added, self.latest.functions)
+            self._repeats_ops = is_import or self._saves_with_new_ops > 1 or is_repetition(graph.nodes, added)
+            self._new_ops.add_nodes(graph, added, self.latest.functions, is_import=is_import)
         elif self.latest is not None:
             self._compare_data(graph, self.latest, contents)
         # The graphs of an events file share it, so each is measured by itself.
@@ -68,6 +78,8 @@ class SeriesBuilder:
         self.saves.append(SaveInfo(graph.path, step, nodes, size, constant_bytes, variable_bytes))
         self._points.append(Point(step, nodes, size, constant_bytes, graph.binary_bytes))
         self.latest = contents
+        if self.growing and self._setting == Setting():
+            self._setting = setting_of(graph)
 
     def _compare_data(self, graph: Graph, old: Contents, new: Contents) -> None:
         """For two graphs with the same ops."""
@@ -121,7 +133,7 @@ class SeriesBuilder:
         return GRAPH_GROWTH.finding(
             message,
             severity=severity,
-            fix=fix_for_saves(series.causes, path),
+            fix=fix_for_saves(series.causes, self._setting, self._tally().assigning),
             path=path,
             series=series.name,
             limit_step=series.limit_step,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from graphaudit._analysis.graph.continuation import added_nodes, is_repetition
+from graphaudit._analysis.graph.continuation import added_nodes, imported_nodes, is_repetition
 from graphaudit._analysis.saves.order import Numbered
 from graphaudit._analysis.saves.series import Contents, SeriesBuilder, contents_of
 from graphaudit._model.codes import with_evidence
@@ -34,11 +34,13 @@ class SeriesSorter:
     def add_graph(self, numbered: Numbered, graph: Graph, variable_bytes: int | None) -> None:
         contents = contents_of(graph)
         series, added = self._continued(numbered, graph, contents)
+        restart = None if series else self._restarted(contents)
+        series, added = restart or (series, added)
         if self._unchecked and self._unchecked[0] is not series:
             self._check_last_graph()
         is_earlier_state = series is None and self._has_own_name and self._is_part_of_a_leak(contents)
         series = series or self._new_series()
-        series.add(numbered, graph, contents, added, variable_bytes)
+        series.add(numbered, graph, contents, added, variable_bytes, is_import=restart is not None)
         self._family = [other for other in self._family if other is not series] + [series]
         self._unchecked = None if is_earlier_state else (series, graph)
 
@@ -67,6 +69,13 @@ class SeriesSorter:
             if not self._has_own_name or is_copy or (added and is_repetition(graph.nodes, added)):
                 return series, added
         return None, ()
+
+    def _restarted(self, contents: Contents) -> tuple[SeriesBuilder, Sequence[int]] | None:
+        """The series whose last graph a restart has imported on top of its own model."""
+        for series in reversed(self._family[-_SERIES_TRIED:]):
+            if series.latest and (added := imported_nodes(series.latest.outline, contents.outline)):
+                return series, added
+        return None
 
     def _is_part_of_a_leak(self, contents: Contents) -> bool:
         leaks = [series.latest for series in self._all[-_SERIES_TRIED:] if series.growing and series.latest]

@@ -29,6 +29,10 @@ def crash_finding(failure: Failure, script: Script, remark: str = "") -> Finding
     if way_round:
         message += " (graphaudit's protection of your files may have caused this.)"
         fix = f"If the script runs without graphaudit, it is not at fault. {way_round}"
+    elif versions.is_error_of_size_limit(failure.error):
+        fix = "The graph has passed the limit of 2 GiB. Keep its large arrays out of it, and build no ops in a loop."
+        if versions.supports_run(script.version):
+            fix += " For the arrays, `graphaudit run` does that with no edit: put it in place of this command."
     elif failure.is_python_2:
         fix = f"This looks like Python 2 code, which graphaudit cannot run. {versions.WITHOUT_RUNNING}"
     elif versions.is_error_of_version_1_code(failure.error, script.version):

@@ -102,7 +102,9 @@ class _DryRun(Watcher):
             arguments.set("input_fn", lambda: self._read_input(input_fn, input_fn))
         self._inputs.generators = []
         steps, is_scheduled = arguments.get("steps"), schedules.thread.is_scheduling
-        started = events.CallStarted(method, site, checkpoint, steps, is_scheduled, is_in_training=self._trainings > 0)
+        started = events.CallStarted(
+            method, site, checkpoint, steps, is_scheduled, self._trainings > 0, api.call_input is not None
+        )
         return self._announce(_Call(started))
 
     def _announce(self, call: _Call) -> _Call:

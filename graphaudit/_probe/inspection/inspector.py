@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from .. import compat, events, frames
 from ..hooks import Hook, Layer, around
@@ -58,9 +58,11 @@ class Inspector:
         original(server, *args, **kwargs)
         self._clusters.append(server.server_def.cluster)
 
-    def glance(self) -> Tuple[float, float]:
+    def glance(self, also: Callable[[List[Frames], bool], None]) -> Tuple[float, float]:
         """For how long the script has been in one wait for TensorFlow, and in one loop of evaluation."""
-        stack = _stacks()[-1][1]
+        stacks = [stack for _, stack in _stacks()]
+        stack = stacks[-1]
+        also(stacks, _waiting_frame(stack) is not None)
         loop = _library_frame(stack, *compat.EVALUATION_LOOPS, *compat.KERAS_LOOPS)
         return self._waiting.seconds(_waiting_frame(stack)), self._evaluating.seconds(loop)
 

@@ -5,10 +5,10 @@ import sys
 from typing import Any, Dict, List, Optional
 
 from .. import compat, frames, hooks, tf_config
-from ..events import Frame
 from ..hooks import Installed
 from ..life import Life
 from .core import Core
+from .growth import Growth, describe
 from .lifting import Lifter
 from .saving import Saving
 from .spool import Spool
@@ -20,7 +20,8 @@ def attach(life: Life, settings: Dict[str, Any]) -> None:
     spool = Spool()
     core = Core(settings["core"], spool, settings["min_size"])
     lifter = Lifter(settings, spool, on_lift=core.start)
-    installed = Installed([*lifter.hooks(), *Saving(spool, core).hooks()])
+    growth = Growth()
+    installed = Installed([*lifter.hooks(), *growth.hooks(), *Saving(spool, core).hooks()])
     imported: List[Any] = []  # TensorFlow, if this very process has imported it
 
     def check(_: Any) -> None:
@@ -33,11 +34,13 @@ def attach(life: Life, settings: Dict[str, Any]) -> None:
     def report(_: Optional[BaseException]) -> None:
         if imported or lifter.lifted or lifter.left:
             print(_summary(lifter), file=sys.__stderr__, flush=True)
+        if growth.times:
+            print(_about_growth(growth), file=sys.__stderr__, flush=True)
 
     hooks.when_imported("tensorflow", frames.sort_out_libraries, before_it_runs=True)
     hooks.when_imported("tensorflow", check)
     hooks.when_imported("tensorflow", imported.append)
-    life.on_fork += [imported.clear, lifter.lifted.clear, lifter.left.clear]
+    life.on_fork += [imported.clear, lifter.lifted.clear, lifter.left.clear, growth.times.clear]
     life.on_end.append(report)
 
 
@@ -57,10 +60,6 @@ def _size(count: int) -> str:
     return f"{count / 2**20:,.1f} MiB" if count >= 2**20 else f"{count / 2**10:.0f} KiB"
 
 
-def _line(site: Optional[Frame]) -> str:
-    return f"{site[0].replace(os.path.join(os.getcwd(), ''), '', 1)}:{site[1]}" if site else "a library"
-
-
 def _summary(lifter: Lifter) -> str:
     if not (lifter.lifted or lifter.left):
         return "graphaudit: the script made no constant as large as --min-size."
@@ -70,9 +69,16 @@ def _summary(lifter: Lifter) -> str:
         f"constants out of the graph ({_size(stored)} of distinct values)."
     ]
     for site in sorted(lifter.lifted, key=lifter.lifted.__getitem__, reverse=True)[:_LINES_SHOWN]:
-        lines.append(f"  {_size(lifter.lifted[site]):>12}  {_line(site)}")
+        lines.append(f"  {_size(lifter.lifted[site]):>12}  {describe(site)}")
     if len(lifter.lifted) > _LINES_SHOWN:
         lines.append(f"  and {len(lifter.lifted) - _LINES_SHOWN} more lines")
     for site, reason in sorted(lifter.left, key=lifter.left.__getitem__, reverse=True)[:_LINES_SHOWN]:
-        lines.append(f"  {_size(lifter.left[site, reason]):>12}  {_line(site)} was left in the graph: {reason}")
+        lines.append(f"  {_size(lifter.left[site, reason]):>12}  {describe(site)} was left in the graph: {reason}")
+    return "\n".join(lines)
+
+
+def _about_growth(growth: Growth) -> str:
+    lines = ["graphaudit: the graph, and so each save, kept growing all the same. `graphaudit trace` gives the fix."]
+    for site in sorted(growth.times, key=growth.times.__getitem__, reverse=True)[:_LINES_SHOWN]:
+        lines.append(f"  {growth.times[site]:>6,} times  {describe(site)} added ops")
     return "\n".join(lines)

@@ -4,13 +4,15 @@ import inspect
 import os
 import time
 import weakref
-from typing import Any, Dict, Iterator
+from collections import Counter
+from typing import Any, Callable, Dict, Iterator, List
 
 from .. import compat, events, frames
 from ..arguments import Arguments
 from ..channel import Channel
 from ..hooks import Hook, Layer, around
 from ..inputs import datasets
+from .functions import Functions
 from .steps import Steps
 
 _WAITING_OPS = ("IteratorGetNext", "QueueDequeue")
@@ -18,17 +20,45 @@ _MOST_GRAPHS, _MOST_DATASETS = 4, 16
 
 
 class Feeding:
-    def __init__(self, channel: Channel, steps: Steps, scratch: str) -> None:
+    def __init__(self, channel: Channel, steps: Steps, scratch: str, functions: Functions) -> None:
         self._channel, self._steps, self._scratch = channel, steps, scratch
         self._waiting_ops: Any = weakref.WeakKeyDictionary()
         self._graphs = 0
         self._iterated: Dict[Any, None] = {}
         self._waited = 0.0
-        steps.gauges["waited"] = lambda: self._waited
+        self._thread = functions.thread
+        self._stopwatch: Any = None  # of the waits inside Keras's functions
+        self._feeders: Any = Counter()  # how often each line ran while a step waited
+        self._waits_seen, self._sampled_at = 0, time.perf_counter()
+        self.restarts = 0
+        steps.gauges.update(waited=self._seconds_waited, feeder=self._usual_feeder, restarts=lambda: self.restarts)
+
+    def _seconds_waited(self) -> float:
+        return self._waited + (0 if self._stopwatch is None else compat.read_stopwatch(self._stopwatch))
+
+    def _usual_feeder(self) -> Any:
+        counts = dict(self._feeders)
+        return max(counts, key=counts.__getitem__) if 2 * sum(counts.values()) > self._waits_seen else None
+
+    def sample(self, stacks: List[List[Any]], is_waiting: bool) -> None:
+        """Keras 2 fetches from a generator or a Sequence between its steps, where only a look now and then finds it."""
+        seconds, self._sampled_at = time.perf_counter() - self._sampled_at, time.perf_counter()
+        if not is_waiting and compat.is_fetching_for_keras(stacks[-1], frames.is_users):
+            self._waited += seconds
+            feeding = stacks[::-1]
+        else:
+            feeding = stacks[:-1] if is_waiting else []
+        self._waits_seen += bool(feeding)
+        for stack in feeding:
+            own = next((frame for frame in stack if frames.is_users(frame.f_code.co_filename)), None)
+            if own is not None and (stack is not stacks[-1] or compat.yields_batches(own.f_code)):
+                self._feeders[os.path.abspath(own.f_code.co_filename), own.f_lineno, own.f_code.co_name] += 1
+                return
 
     def hooks(self) -> Iterator[Hook]:
         yield Hook(compat.EAGER_ITERATOR, Layer.OBSERVE, around(self._iterating))
         yield Hook(compat.EAGER_NEXT, Layer.OBSERVE, self._timing)
+        yield Hook(compat.EAGER_OPTIONAL_NEXT, Layer.OBSERVE, self._timing)
 
     def inspect_run(self, original: Any, session: Any, *args: Any, **kwargs: Any) -> Any:
         """For an occasional Session.run: TensorFlow's own timings then show what the step waited for."""
@@ -66,6 +96,7 @@ class Feeding:
     def _iterating(self, original: Any, iterator: Any, dataset: Any = None, *args: Any, **kwargs: Any) -> None:
         original(iterator, dataset, *args, **kwargs)
         site = datasets.site_of(dataset)
+        self.restarts += dataset is not None
         if dataset is not None and site not in self._iterated and len(self._iterated) < _MOST_DATASETS:
             self._iterated[site] = None
             self._channel.send(events.DatasetIterated(tuple(datasets.describe(dataset))))
@@ -74,6 +105,8 @@ class Feeding:
         iterators_file = inspect.unwrap(original).__code__.co_filename
 
         def next_element(iterator: Any) -> Any:
+            if self._thread.tracing:
+                return self._traced(lambda: original(iterator))
             caller = frames.caller(passing_over=iterators_file)
             self._steps.tick((caller.f_code, caller.f_lasti))
             started = time.perf_counter()
@@ -83,3 +116,11 @@ class Feeding:
                 self._waited += time.perf_counter() - started
 
         return next_element
+
+    def _traced(self, next_element: Callable[[], Any]) -> Any:
+        """Only Keras's own functions are timed: one of the user's might be exported."""
+        if not self._thread.is_in_keras_step or not compat.can_time_in_graph():
+            return next_element()
+        if self._stopwatch is None:
+            self._stopwatch = compat.new_stopwatch()
+        return compat.timed_in_graph(self._stopwatch, next_element)

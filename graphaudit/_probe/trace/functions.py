@@ -57,7 +57,7 @@ class _Record:
 
 
 class _Thread(threading.local):
-    is_in_call = False
+    is_in_call = is_in_keras_step = False
     tracing = 0
     traces = 0
 
@@ -94,11 +94,11 @@ class Functions:
                 return original(function, *args, **kwargs)
             caller = frames.caller()
             self._steps.tick((caller.f_code, caller.f_lasti))
-            traces, thread.is_in_call = thread.traces, True
+            traces, thread.is_in_call, thread.is_in_keras_step = thread.traces, True, record.definition is None
             try:
                 return original(function, *args, **kwargs)
             finally:
-                thread.is_in_call = False
+                thread.is_in_call = thread.is_in_keras_step = False
                 if thread.traces != traces:
                     self._traced(record, args, kwargs)
                 elif not record.was_reused and self._newest.get(record.code, 0) > record.number:

@@ -1,6 +1,6 @@
 """Runs a script as it is, and reports whatever it keeps adding."""
 
-from typing import Any, Dict, Iterator
+from typing import Any, Dict, Iterator, List
 
 from .. import compat, events, frames
 from ..hooks import Hook, Layer
@@ -9,6 +9,7 @@ from ..life import Life
 from ..watching import Watcher
 from .feeding import Feeding
 from .functions import Functions
+from .graphs import Graphs
 from .holders import Holders
 from .op_log import OpLog
 from .steps import Steps
@@ -31,14 +32,16 @@ class _Trace(Watcher):
         channel = self.channel
         self._steps = steps = Steps(channel, settings["steps"])
         self._ops = OpLog(channel, steps, settings["large_constant"])
-        self._functions, self._feeding = Functions(channel, steps), Feeding(channel, steps, settings["scratch"])
+        self._functions = Functions(channel, steps)
+        self._feeding = Feeding(channel, steps, settings["scratch"], self._functions)
+        self._graphs = Graphs(channel)
         self._holders = Holders(steps, self._functions)
         self._next_inspection = 2
         steps.at_limit = self.flush
 
     def hooks(self) -> Iterator[Hook]:
         yield from Inputs().marking_hooks()
-        for part in (self._ops, self._functions, self._holders, self._feeding):
+        for part in (self._ops, self._functions, self._holders, self._feeding, self._graphs):
             yield from part.hooks()
         yield Hook(compat.SESSION_RUN, Layer.OBSERVE, self._running)
         yield Hook(compat.SESSION_CALLABLE, Layer.OBSERVE, self._calling)
@@ -46,6 +49,9 @@ class _Trace(Watcher):
     def progress(self) -> events.TraceProgress:
         unseen = (what for what, targets in _NEEDS.items() if not all(map(self.installed.has, targets)))
         return events.TraceProgress(self._steps.count, tuple(unseen))
+
+    def on_beat(self, stacks: List[List[Any]], is_waiting: bool) -> None:
+        self._feeding.sample(stacks, is_waiting)
 
     def activity(self) -> int:
         return self._steps.ticks
@@ -61,11 +67,15 @@ class _Trace(Watcher):
         self._next_inspection = 2
 
     def _running(self, original: Any) -> Any:
-        steps = self._steps
+        steps, graphs, feeding = self._steps, self._graphs, self._feeding
 
         def run(session: Any, *args: Any, **kwargs: Any) -> Any:
             caller = frames.caller()
             steps.tick((caller.f_code, caller.f_lasti))
+            if id(session._graph) != graphs.current:
+                graphs.switch_to(session._graph)
+            if args and compat.restarts_an_iterator(args[0]):
+                feeding.restarts += 1
             if steps.count < self._next_inspection:
                 return original(session, *args, **kwargs)
             self._next_inspection = steps.count + 1 + steps.count // 4

@@ -39,7 +39,7 @@ class OpLog:
             attrs = Arguments(original, (graph, op_type, *args), kwargs).get("attrs") or {}
             size = _constant_bytes(attrs["value"]) if "value" in attrs else 0
         # First, because making the op may be what kills the script.
-        self._note_constant(size)
+        self._note_constant(graph, size)
         op = original(graph, op_type, *args, **kwargs)
         self._note(graph, op, size)
         return op
@@ -48,15 +48,15 @@ class OpLog:
         ops = original(graph, *args, **kwargs)
         for op in ops:
             size = _constant_bytes(op.get_attr("value")) if op.type == "Const" else 0
-            self._note_constant(size)
+            self._note_constant(graph, size)
             self._note(graph, op, size)
         return ops
 
-    def _note_constant(self, size: int) -> None:
+    def _note_constant(self, graph: Any, size: int) -> None:
         if size >= self._large_constant:
             files = (frame[0] for frame in reversed(compat.original_frames()))
             libraries = itertools.takewhile(lambda file: not frames.is_users(file), files)
-            self._channel.send(events.ConstantMade(size, frames.site(), tuple(set(libraries))))
+            self._channel.send(events.ConstantMade(size, frames.site(), tuple(set(libraries)), frames.api(graph)))
 
     def _note(self, graph: Any, op: Any, size: int) -> None:
         if not self._steps.ticks:
@@ -69,19 +69,21 @@ class OpLog:
         if not self._ops:
             self._steps.pending.append(self.flush)
         inputs = [tensor.op.name for tensor in op.inputs] + ["^" + source.name for source in op.control_inputs]
-        number, stack = self._graphs[graph], self._stack_number()
+        number, stack = self._graphs[graph], self._stack_number(graph)
         self._ops.append(events.NewOp(number, stack, op.name, op.type, tuple(inputs), size, self._function_bytes))
         self._function_bytes = 0
 
-    def _stack_number(self) -> int:
+    def _stack_number(self, graph: Any) -> int:
         """Library frames count too: Keras builds several things, each once, from one line of the user's."""
         stack = frames.outwards(frames.caller())
-        key = hash(tuple((frame.f_code.co_filename, frame.f_code.co_firstlineno, frame.f_lasti) for frame in stack))
+        places = tuple((frame.f_code.co_filename, frame.f_code.co_firstlineno, frame.f_lasti) for frame in stack)
+        key = hash(places)
         if key not in self._stacks:
             if len(self._stacks) >= _MOST_STACKS:
                 self._stacks.clear()
             self._stacks.add(key)
-            self._channel.send(events.StackSeen(key, frames.stack()))
+            depth = next((depth for depth, place in enumerate(places) if frames.is_users(place[0])), len(places))
+            self._channel.send(events.StackSeen(key, frames.stack(), hash(places[: depth + 1]), frames.api(graph)))
         return key
 
     def flush(self) -> None:

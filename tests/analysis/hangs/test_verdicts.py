@@ -126,7 +126,7 @@ def test_empty(call, method, words):
             STAGE,
             "pandas_input_fn",
         ),
-        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",)),)}, STAGE, "string_input_producer"),
+        (["queue"], {"runners": (events.QueueRunner("queue", ("fill",)),)}, STAGE, "num_epochs=1"),
     ],
 )
 def test_endless_long_before_the_timeout(call, stages, options, blamed, advice):

@@ -3,7 +3,7 @@
 import pytest
 
 from graphaudit._analysis.leaks.conclude import conclude
-from graphaudit._live.source import locate
+from graphaudit._live.source import locate, parse
 from graphaudit._live.trace import record_trace
 from graphaudit._live.watch import Watch
 from graphaudit._model.units import KIB, MIB
@@ -17,7 +17,7 @@ ASSIGN = [("value", "Const", ()), ("assign", "Assign", ("weights", "value"))]
 
 def trace(*happenings, timeout=None, version="2.15.1"):
     watch = watch_of([*happenings, *ENDED], version)
-    return conclude("train.py", watch.script, record_trace(watch, timeout), locate)
+    return conclude("train.py", watch.script, record_trace(watch, timeout), locate, parse)
 
 
 def sampled(per_step=0, gauges=lambda step: {}):

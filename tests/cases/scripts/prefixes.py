@@ -32,7 +32,7 @@ for prefix, (of_saver, of_save) in WAYS.items():
     for _ in range(2):
         saved = saver.save(session, prefix, **of_save)
     saver.restore(session, saved)
-    print(saved.replace(os.getcwd(), ""), tf.train.list_variables(saved))
+    print(saved.replace(os.getcwd(), ""), sorted(tf.train.NewCheckpointReader(saved).get_variable_to_shape_map()))
 os.mkdir("kept")
 saver = tf.train.Saver(max_to_keep=2, sharded=True)
 for step in range(4):

@@ -1,6 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from graphaudit._analysis.fixes.constants import CONVERT_ONCE
 from graphaudit._analysis.graph.constants import Place
 from graphaudit._analysis.graph.large_constants import severity_of
 from graphaudit._analysis.saves.graph_checks.runner import GraphCheck, Subject
@@ -16,8 +17,7 @@ DUPLICATE_CONSTANT = Code(
     manual="Copies of one value waste 64 KiB or more. A warning from 512 KiB, or a quarter of the graph; "
     "in a frozen graph, from half of it.",
     evidence=[Keys("count bytes constants")],
-    fix="Each op that is handed a NumPy array makes its own copy. Convert it once, and pass the tensor on:\n"
-    "  table = tf.convert_to_tensor(array)    # once",
+    fix=CONVERT_ONCE.text(None),
 )
 _LISTED = 5
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
-from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, fix_for_roles, rewrite_advice, severity_of
+from graphaudit._analysis.fixes.constants import fix_for_roles
+from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS, severity_of
 from graphaudit._analysis.saves.graph_checks.runner import GraphCheck, Subject
 from graphaudit._model.result import Finding
 from graphaudit._model.units import LARGE_CONSTANT, format_bytes, plural
@@ -20,7 +21,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
         f"{plural(len(listed), 'large constant takes', 'large constants take')} {format_bytes(total)}, "
         f"{min(1, total / graph.binary_bytes):.0%} of the graph, in every copy that is saved.",
         severity=severity_of(total, graph.binary_bytes),
-        fix=fix_for_roles(constant.role for constant in listed[:_LISTED]) + rewrite_advice(graph.path),
+        fix=fix_for_roles((constant.role for constant in listed[:_LISTED]), subject.setting),
         path=graph.path,
         count=len(listed),
         bytes=total,

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
-from graphaudit._analysis.causes.kinds import fix_for_causes
 from graphaudit._analysis.causes.repeats import find_repeats
+from graphaudit._analysis.fixes.growth import fix_for_growth
 from graphaudit._analysis.saves.graph_checks.runner import GraphCheck, Subject
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.result import Finding
@@ -10,8 +10,8 @@ REPEATED_SUBGRAPH = Code(
     name="repeated-subgraph",
     topic="saves",
     severity="warning",
-    manual="One graph holds 3 copies of a model, an import or a computation, 5 Savers or initializers of one "
-    "variable, or 20 copies of a small op.",
+    manual="One graph holds 3 copies of a model, even edited ones, of an import or a computation, "
+    "5 Savers or initializers of one variable, or 20 copies of a small op.",
     evidence=[Keys("kind name copies")],
     fix="Build it once. The report has the code for the cause.",
 )
@@ -25,7 +25,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
         yield REPEATED_SUBGRAPH.finding(
             f"the graph holds {repeat.copies:,} {repeat.what}: {repeat.name}. "
             "It looks built in a loop, or by code that was run again.",
-            fix=fix_for_causes([repeat.kind]),
+            fix=fix_for_growth([repeat.kind], subject.setting),
             path=subject.graph.path,
             kind=repeat.kind,
             name=repeat.name,

@@ -8,8 +8,10 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Literal, NamedTuple
 
+from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.graph import constants, ops
 from graphaudit._analysis.graph.constants import Place
+from graphaudit._analysis.graph.setting import setting_of
 from graphaudit._model.graph import Graph, Tensor
 from graphaudit._model.reports import ConstantInfo
 from graphaudit._model.result import Finding
@@ -35,6 +37,10 @@ class Subject:
     @cached_property
     def is_frozen(self) -> bool:
         return ops.VARIABLES.isdisjoint(self.graph.nodes.ops)
+
+    @cached_property
+    def setting(self) -> Setting:
+        return setting_of(self.graph)
 
     def describe(self, groups: Iterable[list[Place]]) -> list[ConstantInfo]:
         """Largest first, without the lists of names that a Saver needs."""

@@ -14,7 +14,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
     from graphaudit._analysis.pipelines.checks import input_findings
     from graphaudit._analysis.pipelines.stages import Pipelines
 
-    for finding in input_findings(Pipelines(graph).all(), graph.tensorflow_version, lambda *_: None):
+    for finding in input_findings(Pipelines(graph).all(), subject.setting, lambda *_: None):
         # The check of large constants knows more about embedded data.
         if finding.code != LARGE_CONSTANTS.name:
             yield with_evidence(finding, path=graph.path)

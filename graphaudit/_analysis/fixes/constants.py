@@ -1,0 +1,81 @@
+"""Fixes for large values in a graph."""
+
+from collections.abc import Iterable
+
+from graphaudit._analysis.fixes.fix import Fix, Setting, first_fitting
+
+FEED_INITIAL_VALUE = Fix("""Feed an array that is a variable's initial value when initialising:
+  value = $v1.placeholder(array.dtype, array.shape)
+  variable = $v1.get_variable("embedding", initializer=value)
+  sess.run($v1.global_variables_initializer(), {value: array})    # the call that you already have""")
+SCAFFOLD_INITIAL_VALUE = Fix(
+    """Feed an array that is a variable's initial value through a Scaffold:
+  value = $v1.placeholder(array.dtype, array.shape)
+  variable = $v1.get_variable("embedding", initializer=value)
+  scaffold = $v1.train.Scaffold(init_feed_dict={value: array})    # give it to the EstimatorSpec or the session""",
+    until="2.15",
+)
+UNSAVED_VARIABLE = Fix("""Keep an array that never changes in a variable that is neither trained nor saved:
+  value = $v1.placeholder(array.dtype, array.shape)
+  table = $v1.Variable(value, trainable=False, collections=[])
+  sess.run(table.initializer, {value: array})    # in every new session""")
+ARRAYS_AS_INPUT = Fix(
+    """If the input function returns the array, let TensorFlow feed it in batches:
+  input_fn = $v1.estimator.inputs.numpy_input_fn({"x": array}, labels, batch_size=128, num_epochs=1, shuffle=False)""",
+    "1.2",
+    "2.15",
+)
+FETCH_FROM_PYTHON = Fix(
+    """If the model uses it, fetch it from Python. That needs no session, but an exported model cannot do it:
+  table = $v1.py_func(lambda: array, [], tf.as_dtype(array.dtype))
+  table.set_shape(array.shape)""",
+    until="2.15",
+)
+EAGER_VARIABLE = Fix(
+    """Hold the array in a variable, made once outside the function:
+  table = tf.Variable(array, trainable=False)""",
+    since="2.0",
+)
+ROWS_FROM_PYTHON = Fix(
+    """from_tensor_slices copies its arrays into the graph. Read them from files, or from Python:
+  dataset = tf.data.Dataset.from_generator(lambda: iter(array), tf.as_dtype(array.dtype), array.shape[1:])""",
+    since="1.4",
+)
+_FROM_FILE = "Load a vocabulary from a file, with one word on each line:\n"
+TABLE_FROM_FILE_CONTRIB = Fix(_FROM_FILE + "  table = tf.contrib.lookup.index_table_from_file(path)", "1.2", "1.13")
+TABLE_FROM_FILE = Fix(
+    _FROM_FILE
+    + """  whole_line, line_number = -2, -1
+  words = tf.lookup.TextFileInitializer(path, tf.string, whole_line, tf.int64, line_number)
+  table = tf.lookup.StaticHashTable(words, default_value=-1)""",
+    since="1.14",
+)
+CONVERT_ONCE = Fix("""Each op that is handed a NumPy array makes its own copy. Convert it once, and pass the tensor on:
+  table = tf.convert_to_tensor(array)    # once""")
+RESTORE_WEIGHTS = Fix("""The weights are usable: build the model in code, then
+  $v1.train.Saver().restore(sess, prefix)""")
+
+
+def fix_for_roles(roles: Iterable[str], setting: Setting) -> str:
+    return "\n".join(filter(None, (_for_role(role, setting) for role in dict.fromkeys(roles))))
+
+
+def _for_role(role: str, setting: Setting) -> str:
+    version, is_managed = setting.version, setting.api == "estimator"
+    if role == "dataset":
+        return first_fitting(version, ROWS_FROM_PYTHON, "Read the rows from files.")
+    if role == "lookup table":
+        return first_fitting(version, TABLE_FROM_FILE, TABLE_FROM_FILE_CONTRIB, "Load the vocabulary from a file.")
+    if role == "unused":
+        return "Nothing in the graph reads the unused constants. Unless you fetch them by name, do not create them."
+    if role not in ("initial value", "operand"):
+        return ""
+    if setting.api == "eager":
+        return first_fitting(version, EAGER_VARIABLE, "Hold the array in a variable, made outside the function.")
+    if role == "initial value" and "keras" in setting.api:
+        return "Leave out the constant initializer, and call set_weights() on the layer once it is built."
+    if role == "initial value":
+        return first_fitting(version, *([SCAFFOLD_INITIAL_VALUE] if is_managed else []), FEED_INITIAL_VALUE)
+    if is_managed and FETCH_FROM_PYTHON.fits(version):
+        return "\n".join(fix.text(version) for fix in (ARRAYS_AS_INPUT, FETCH_FROM_PYTHON) if fix.fits(version))
+    return UNSAVED_VARIABLE.text(version)

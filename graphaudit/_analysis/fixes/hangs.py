@@ -1,0 +1,62 @@
+"""Fixes for calls that never return, and for stalls."""
+
+from graphaudit._analysis.fixes.fix import Fix
+
+LIMIT_TRAIN = Fix("Give training a limit:\n  estimator.train(input_fn=input_fn, max_steps=1000)", "1.2", "2.15")
+LIMIT_FIT = Fix("Give training a limit:\n  estimator.fit(input_fn=input_fn, max_steps=1000)", until="1.15")
+LIMIT_TRAIN_SPEC = Fix(
+    "Give training a limit:\n  train_spec = tf.estimator.TrainSpec(input_fn, max_steps=1000)", "1.4", "2.15"
+)
+LIMIT_EVALUATE = Fix(
+    "Or bound the call:\n  metrics = estimator.evaluate(input_fn=input_fn, steps=rows // batch_size)", until="2.15"
+)
+LIMIT_EVAL_SPEC = Fix(
+    "Or bound the call:\n  eval_spec = tf.estimator.EvalSpec(input_fn, steps=rows // batch_size)", "1.4", "2.15"
+)
+LIMIT_PREDICT = Fix(
+    "Or read only as many predictions as you need:\n  predictions = list(itertools.islice(predictions, rows))",
+    until="2.15",
+)
+TENSORS_TO_DATASET = Fix(
+    """Plain tensors never run out. Go through them once, as a dataset:
+  dataset = tf.data.Dataset.from_tensor_slices((features, labels)).batch(32)
+  return $v1.data.make_one_shot_iterator(dataset).get_next()""",
+    "1.13",
+    "2.15",
+)
+TENSORS_TO_OLD_DATASET = Fix(
+    """Plain tensors never run out. Go through them once, as a dataset:
+  dataset = tf.data.Dataset.from_tensor_slices((features, labels)).batch(32)
+  return dataset.make_one_shot_iterator().get_next()""",
+    "1.4",
+    "1.12",
+)
+# The one argument, since the rest of the call is the user's.
+ONE_EPOCH = Fix("Go through the data once, by passing this to $call:\n  num_epochs=1", names={"call": "the producer"})
+REPEAT_IN_TRAINING = Fix(
+    """Repeat only for training. The Estimator passes `mode` to an input function that has that parameter:
+  if mode == tf.estimator.ModeKeys.TRAIN:
+      dataset = dataset.repeat()""",
+    "1.6",
+    "2.15",
+)
+TAKE_BATCHES = Fix("Take a fixed number of batches:\n  dataset = dataset.take(100)", since="1.4")
+COUNT_STEPS = Fix(
+    "Let the optimiser count the steps:\n"
+    "  train_op = optimizer.minimize(loss, global_step=$v1.train.get_global_step())",
+    until="2.15",
+)
+START_RUNNERS = Fix("Start them first, once the variables are initialised:\n  $v1.train.start_queue_runners(sess)")
+FILTER_DEVICES = Fix(
+    """If this task does not need it, as when another worker has finished, leave it out of the session:
+  config = $v1.ConfigProto(device_filters=["/job:ps", "/job:worker/task:%d" % task_index])""",
+    since="1.6",
+)
+LIMIT_POLLING = Fix(
+    "Give the wait an end, in seconds:\n  paths = tf.train.checkpoints_iterator(folder, timeout=patience)", since="1.15"
+)
+KERAS_STEPS = Fix(
+    "Pass the number of batches, rounded up:\n  $argument=math.ceil(rows / batch_size)",
+    since="2.0",
+    names={"argument": "validation_steps"},
+)

@@ -1,0 +1,24 @@
+"""What a saved graph tells of the script that built it."""
+
+from graphaudit._analysis.fixes.fix import Api, Setting
+from graphaudit._model import versions
+from graphaudit._model.graph import Graph
+
+# Only a Scaffold builds this, as an Estimator or a MonitoredSession has.
+_MANAGED = "report_uninitialized_resources"
+_KERAS_ENDINGS = ("keras_learning_phase", "_sample_weights", "_target")
+
+
+def setting_of(graph: Graph) -> Setting:
+    return Setting(graph.tensorflow_version, _api(graph))
+
+
+def _api(graph: Graph) -> Api:
+    nodes, release = graph.nodes, versions.release(graph.tensorflow_version)
+    if any(name.startswith(_MANAGED) for name in nodes.names):
+        return "estimator"
+    fed = [name for name, op in zip(nodes.names, nodes.ops, strict=True) if op.startswith("Placeholder")]
+    endings = {ending for name in fed for ending in _KERAS_ENDINGS if name.rstrip("_0123456789").endswith(ending)}
+    if endings - {"_target"} or (endings and any(name.startswith("training") for name in nodes.names)):
+        return "keras" if release < (1, 14) else "tf.keras"
+    return "eager" if graph.kind == "SavedModel" and release >= (2,) and graph.functions else "session"

@@ -1,0 +1,55 @@
+"""Adds a `rewrite` command to the findings that it would help with, if it would run as printed."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+from graphaudit._formats.files import storage
+from graphaudit._formats.meaning import one_meaning
+from graphaudit._model.errors import FileError
+from graphaudit._model.result import Finding
+from graphaudit._model.units import LARGE_CONSTANT
+
+
+def with_rewrite_advice(findings: Iterable[Finding], is_whole_folder: Callable[[str], bool]) -> tuple[Finding, ...]:
+    """`is_whole_folder` tells whether the user named a save's folder, or only that save."""
+    return tuple(
+        replace(one, fix=f"{one.fix}\nTo shrink what is already saved:\n  {command}")
+        if (command := _command(one, is_whole_folder))
+        else one
+        for one in findings
+    )
+
+
+def _command(finding: Finding, is_whole_folder: Callable[[str], bool]) -> str | None:
+    path, constants = finding.evidence.get("path", ""), _large_constants(finding)
+    if not constants or not path.endswith(".meta") or storage.is_url(path) or not _has_weights(path):
+        return None
+    folder = os.path.dirname(path) or os.curdir
+    source = folder if is_whole_folder(path) else path
+    beside = os.path.normpath(folder if os.path.basename(folder).strip(".") else os.path.abspath(folder))
+    names = (f"{beside}-small{number if number > 1 else ''}" for number in count(1))
+    options = ["--include-functions"] if any(constant["function"] for constant in constants) else []
+    arguments = [source, next(name for name in names if not os.path.lexists(name))]
+    return shlex.join(["graphaudit", "rewrite", *options, *(f"./{one}" if one[0] == "-" else one for one in arguments)])
+
+
+def _large_constants(finding: Finding) -> list[Mapping[str, Any]]:
+    holders = {"large-constant": [finding.evidence], "graph-growth": finding.evidence.get("causes", ())}
+    listed = (constant for holder in holders.get(finding.code, ()) for constant in holder.get("constants", ()))
+    return [constant for constant in listed if constant["stored_bytes"] >= LARGE_CONSTANT]
+
+
+def _has_weights(meta: str) -> bool:
+    """Whole ones, in the V2 format."""
+    from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
+
+    with suppress(FileError):
+        save = one_meaning(meta).save
+        checkpoint = read_checkpoint(save) if save and save.index_file and not save.v1_data else None
+        return bool(checkpoint and all(map(storage.is_file, checkpoint.shards)) and not short_shards(checkpoint))
+    return False

@@ -1,0 +1,66 @@
+"""Notices graphs that stay alive after the script has moved on to new ones, and looks for what holds them."""
+
+import gc
+import sys
+import weakref
+from typing import Any, Iterator, List, Optional, Tuple
+
+from .. import compat, events, frames
+from ..channel import Channel
+from ..events import Frame
+from ..hooks import Hook, Layer, around
+
+_MANY_GRAPHS = 4
+_MOST_ITEMS = 1000
+
+
+class Graphs:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._rounds: Any = weakref.WeakKeyDictionary()  # the round in which each graph was last run
+        self._optimizers: Any = weakref.WeakKeyDictionary()
+        self._round, self._next_count = 0, _MANY_GRAPHS + 1
+        self.current = 0  # the id of the graph that was run last
+
+    def hooks(self) -> Iterator[Hook]:
+        yield Hook(compat.NEW_OPTIMIZER, Layer.OBSERVE, around(self._new_optimizer))
+
+    def _new_optimizer(self, original: Any, optimizer: Any, *args: Any, **kwargs: Any) -> None:
+        original(optimizer, *args, **kwargs)
+        self._optimizers[optimizer] = frames.site()
+
+    def switch_to(self, graph: Any) -> None:
+        """A round begins with each new graph."""
+        is_new, self.current = graph not in self._rounds, id(graph)
+        self._round += is_new
+        self._rounds[graph] = self._round
+        # Collecting garbage takes a moment, so it is done ever more seldom.
+        if is_new and self._round >= self._next_count and len(self._rounds) > _MANY_GRAPHS:
+            self._next_count = self._round + self._round // 2
+            gc.collect()
+            idle = [one for one, last in self._rounds.items() if last < self._round - 1]
+            if len(idle) >= _MANY_GRAPHS - 1:
+                self._channel.send(events.GraphsKept(len(idle), *self._holder(idle)))
+
+    def _holder(self, graphs: List[Any]) -> Tuple[str, str, Optional[Frame]]:
+        for optimizer, site in list(self._optimizers.items()):
+            if len(compat.graphs_of_optimizer(optimizer).intersection(graphs)) > 1:
+                return "optimizer", type(optimizer).__name__, site
+        for frame in frames.outwards(sys._getframe()):
+            if frames.is_users(frame.f_code.co_filename):
+                for name, value in [*frame.f_locals.items(), *frame.f_globals.items()]:
+                    if len(set(map(id, graphs)).intersection(map(id, _graphs_in(value, depth=3)))) > 1:
+                        return "container", name, None
+        return "", "", None
+
+
+def _graphs_in(value: Any, depth: int) -> Iterator[Any]:
+    if isinstance(value, (dict, list, tuple, set)):
+        items = list(value.values() if isinstance(value, dict) else value)[:_MOST_ITEMS]
+    elif type(value).__module__.startswith("tensorflow"):
+        yield compat.graph_of(value)
+        return
+    else:
+        items = list(vars(value).values()) if frames.definition(type(value).__init__) else []
+    for item in items if depth else ():
+        yield from _graphs_in(item, depth - 1)

@@ -1,0 +1,677 @@
+"""For each fix, a script with a hole, and faulty code for it. It returns whether the fault shows, and a result."""
+
+import collections
+import functools
+import gc
+import itertools
+import math
+import os
+import socket
+import tempfile
+import textwrap
+import threading
+import time
+import weakref
+
+import numpy as np
+import tensorflow as tf
+
+v1 = tf.compat.v1 if tf.__version__.startswith("2") else tf
+Scenario = collections.namedtuple("Scenario", "play faulty result is_eager")
+SCENARIOS = {}
+ARRAY = np.random.RandomState(0).rand(2000, 16).astype(np.float32)
+
+
+class NotHereError(Exception):
+    """This environment lacks a package."""
+
+
+def scenario(names, faulty, result=None, is_eager=False):
+    """`result` is what the fixed script gives, where the faulty one gives nothing to compare with."""
+
+    def register(play):
+        SCENARIOS.update(dict.fromkeys(names.split(), Scenario(play, textwrap.dedent(faulty), result, is_eager)))
+
+    return register
+
+
+def run(code, **names):
+    names.update(tf=tf, v1=v1, np=np, itertools=itertools, math=math)
+    exec(code, names)
+    return names
+
+
+def started():
+    session = v1.Session()
+    session.run([v1.global_variables_initializer(), v1.local_variables_initializer()])
+    return session
+
+
+def one_shot(dataset):
+    return (v1.data.make_one_shot_iterator(dataset) if v1 is not tf else dataset.make_one_shot_iterator()).get_next()
+
+
+def rounded(value):
+    return np.round(np.asarray(value, np.float64), 2).tolist()
+
+
+# Growth: a longer loop leaves a larger graph.
+
+
+def growing(play):
+    def measured(code):
+        sizes = []
+        for turns in (2, 4):
+            v1.reset_default_graph()
+            result = play(code, turns)
+            sizes.append(len(v1.get_default_graph().get_operations()))
+        return sizes[0] != sizes[1], result
+
+    return measured
+
+
+def saves(count):
+    folder = tempfile.mkdtemp()
+    with tf.Graph().as_default():
+        step = v1.Variable(0.0, name="weight").assign_add(1)
+        saver, session = v1.train.Saver(), started()
+        return [session.run(step) and saver.save(session, f"{folder}/model", number) for number in range(count)]
+
+
+def value_of(session, name="weight"):
+    return float(session.run(next(one for one in v1.global_variables() if one.op.name == name)))
+
+
+@scenario(
+    "IMPORT_ONCE", "for path in checkpoints: v1.train.import_meta_graph(path + '.meta').restore(sess, path)", result=4
+)
+@growing
+def _(code, turns):
+    return value_of(run(code, checkpoints=saves(turns), sess=v1.Session())["sess"])
+
+
+@scenario("RESTORE_WITHOUT_IMPORT", "v1.train.import_meta_graph(path + '.meta', import_scope='old')", result=1)
+def _(code):
+    path, _ = saves(1)[0], v1.Variable(0.0, name="weight")
+    session = run(code, path=path, sess=started())["sess"]
+    return len(v1.global_variables()) > 1, value_of(session)
+
+
+@scenario("RESTORE_WEIGHTS", "", result=1)
+def _(code):
+    prefix, _ = saves(1)[0], v1.Variable(0.0, name="weight")
+    os.remove(prefix + ".meta")
+    value = value_of(run(code, prefix=prefix, sess=started())["sess"])
+    return value == 0, value
+
+
+@scenario("SAVER_ONCE", "for step in range(steps): v1.train.Saver().save(sess, path, global_step=step)")
+@growing
+def _(code, turns):
+    folder, _ = tempfile.mkdtemp(), v1.Variable(0.0)
+    run(code, steps=turns, sess=started(), path=folder + "/model")
+    return sorted(os.listdir(folder))
+
+
+def build_model():
+    return tf.square(v1.get_variable("weight", [], initializer=tf.constant_initializer(3.0)))
+
+
+@scenario(
+    "MODEL_ONCE",
+    """
+    for epoch in range(epochs):
+        with v1.variable_scope(v1.get_variable_scope(), reuse=True):
+            losses.append(sess.run(build_model(), feed_dict))
+    """,
+)
+@growing
+def _(code, turns):
+    weight, session = (build_model(), v1.global_variables()[0])[1], started()
+    session.run(weight.assign(5))
+    return run(code, epochs=turns, sess=session, build_model=build_model, feed_dict={}, losses=[])["losses"]
+
+
+@scenario("NEW_GRAPH", "for fold in range(folds): train(build_model(), v1.Session())")
+def _(code):
+    sizes, losses = [], []
+
+    def train(loss, session):
+        step = v1.train.GradientDescentOptimizer(0.1).minimize(loss)
+        session.run(v1.global_variables_initializer())
+        losses.append(float(session.run([loss, step])[0] and session.run(loss)))
+        sizes.append(len(session.graph.get_operations()))
+
+    run(code, folds=3, train=train, build_model=lambda: tf.square(v1.Variable(3.0)))
+    return len(set(sizes)) > 1, rounded(losses)
+
+
+def keras_folds(keras, code):
+    sizes, losses = [], []
+    keras.backend.clear_session()
+
+    def build():
+        model = keras.models.Sequential([keras.layers.Dense(1, input_shape=(1,), kernel_initializer="zeros")])
+        model.compile("sgd", "mse")
+        return model
+
+    def train(model):
+        losses.append([model.train_on_batch(np.ones((4, 1)), np.full((4, 1), 9.0)) for _ in range(3)])
+        sizes.append(len(v1.get_default_graph().get_operations()))
+
+    run(code, folds=3, build_model=build, train=train, keras=keras)
+    return sizes[1] != sizes[2], rounded(losses)
+
+
+@scenario("CLEAR_TF_KERAS", "for fold in range(folds): train(build_model())")
+def _(code):
+    return keras_folds(tf.keras, code)
+
+
+@scenario("CLEAR_KERAS", "for fold in range(folds): train(build_model())")
+def _(code):
+    try:
+        import keras
+    except ImportError:
+        raise NotHereError from None
+    return keras_folds(keras, code)
+
+
+@scenario("ITERATOR_ONCE_V1 ITERATOR_ONCE_V2", "for epoch in range(epochs): train_on(sess.run(one_shot(dataset)))")
+@growing
+def _(code, turns):
+    seen = []
+    run(
+        code, epochs=turns, sess=started(), dataset=tf.data.Dataset.range(7, 9), train_on=seen.append, one_shot=one_shot
+    )
+    return seen
+
+
+@scenario("SUMMARY_WITHOUT_OP", "writer.add_summary(sess.run(v1.summary.scalar('loss', loss)), step)")
+@growing
+def _(code, turns):
+    folder, session = tempfile.mkdtemp(), started()
+    writer = v1.summary.FileWriter(folder)
+    for step in range(turns):
+        run(code, writer=writer, sess=session, loss=step / 2, step=step)
+    writer.close()
+    events = v1.train.summary_iterator(os.path.join(folder, os.listdir(folder)[0]))
+    return [(event.step, value.simple_value) for event in events for value in event.summary.value]
+
+
+def assigning(code, turns):
+    targets, sources = ([v1.Variable([value, value]) for value in pair] for pair in ((0.0, 0.0), (1.0, 2.0)))
+    arrays = [np.array([3, 4], np.float32), np.array([5, 6], np.float32)]
+    names = {"variable": targets[0], "value": arrays[0], "target": targets[0], "source": sources[0], "sess": started()}
+    for _ in range(1 if "steps" in code else turns):
+        run(code, steps=turns, variables=targets, arrays=arrays, targets=targets, sources=sources, **names)
+    return rounded(names["sess"].run(targets))
+
+
+for name, faulty in {
+    "ASSIGN_FED": "for step in range(steps): sess.run(variable.assign(value))",
+    "ASSIGN_MANY_FED": "for one, array in zip(variables, arrays): sess.run(one.assign(array))",
+    "ASSIGN_COPY": "for step in range(steps): sess.run(target.assign(source))",
+    "ASSIGN_MANY_COPIES": "for step in range(steps): sess.run(list(map(v1.assign, targets, sources)))",
+}.items():
+    scenario(name, faulty)(growing(assigning))
+
+
+@scenario("INITIALIZER_ONCE", "for epoch in range(epochs): sess.run(v1.local_variables_initializer())")
+@growing
+def _(code, turns):
+    total = v1.Variable(0.0, collections=[v1.GraphKeys.LOCAL_VARIABLES])
+    session = started()
+    session.run(total.assign(5))
+    return float(run(code, epochs=turns, sess=session)["sess"].run(total))
+
+
+@scenario("VALUE_FED", "for ids in batches: results.append(sess.run(compute(ids)))")
+@growing
+def _(code, turns):
+    batches = [np.arange(size + 1, dtype=np.int32) for size in range(turns)]
+    return run(code, batches=batches, sess=started(), compute=tf.reduce_sum, results=[])["results"]
+
+
+@scenario("OP_ONCE", "for step in range(steps): results.append(sess.run(tf.argmax(logits, 1), feed_dict))")
+@growing
+def _(code, turns):
+    logits = v1.placeholder(tf.float32, [1, 2])
+    return rounded(
+        run(code, steps=turns, sess=started(), logits=logits, feed_dict={logits: [[0, 1]]}, results=[])["results"]
+    )
+
+
+# Constants: the graph is large.
+
+
+def is_large(graph=None, size=ARRAY.nbytes):
+    return (graph or v1.get_default_graph()).as_graph_def().ByteSize() > size
+
+
+@scenario("FEED_INITIAL_VALUE", "variable = v1.Variable(array); sess.run(variable.initializer)")
+def _(code):
+    names = run(code, array=ARRAY, sess=v1.Session())
+    return is_large(), rounded(names["sess"].run(names["variable"]).sum())
+
+
+@scenario("SCAFFOLD_INITIAL_VALUE", "variable = v1.Variable(array); scaffold = None")
+def _(code):
+    names = run(code, array=ARRAY)
+    with v1.train.MonitoredSession(v1.train.ChiefSessionCreator(names["scaffold"])) as session:
+        return is_large(), rounded(session.run(names["variable"]).sum())
+
+
+@scenario("UNSAVED_VARIABLE", "table = tf.constant(array)")
+def _(code):
+    names = run(code, array=ARRAY, sess=v1.Session())
+    return is_large(), (rounded(names["sess"].run(tf.gather(names["table"], 3))), v1.global_variables())
+
+
+@scenario("FETCH_FROM_PYTHON", "table = tf.constant(array)")
+def _(code):
+    table = run(code, array=ARRAY)["table"]
+    return is_large(), (rounded(v1.Session().run(tf.gather(table, 3))), table.get_shape().as_list())
+
+
+def read_all(tensors, most=300):
+    """What an Estimator would get from these, up to `most` times."""
+    with v1.train.MonitoredSession() as session:
+        rows = []
+        while len(rows) < most and not session.should_stop():
+            rows.append(session.run(tensors))
+    return rows
+
+
+@scenario("ARRAYS_AS_INPUT", "input_fn = lambda: ({'x': v1.train.limit_epochs(tf.constant(array), 1)}, labels)")
+def _(code):
+    features, _ = run(code, array=ARRAY, labels=ARRAY[:, 0])["input_fn"]()
+    return is_large(), rounded(np.concatenate(read_all(features["x"])).sum())
+
+
+@scenario("ROWS_FROM_PYTHON", "dataset = tf.data.Dataset.from_tensor_slices(array)")
+def _(code):
+    rows = one_shot(run(code, array=ARRAY)["dataset"].batch(500))
+    return is_large(), rounded(np.concatenate(read_all(rows)).sum())
+
+
+@scenario(
+    "TABLE_FROM_FILE TABLE_FROM_FILE_CONTRIB",
+    """
+    lookup = getattr(tf, "lookup", None) or tf.contrib.lookup
+    pairs = lookup.KeyValueTensorInitializer(words, np.arange(len(words)), tf.string, tf.int64)
+    table = (getattr(lookup, "StaticHashTable", None) or lookup.HashTable)(pairs, -1)
+    """,
+)
+def _(code):
+    words, path = [f"word{number}" for number in range(20000)], tempfile.mkstemp()[1]
+    with open(path, "w") as file:
+        file.write("\n".join(words))
+    found = run(code, words=words, path=path)["table"].lookup(tf.constant(["word7", "absent"]))
+    session = v1.Session()
+    session.run(v1.tables_initializer())
+    return is_large(), session.run(found).tolist()
+
+
+@scenario("CONVERT_ONCE", "table = array")
+def _(code):
+    table = run(code, array=ARRAY)["table"]
+    rows = [tf.gather(table, row) for row in range(3)]
+    return is_large(size=2 * ARRAY.nbytes), rounded(v1.Session().run(rows))
+
+
+@scenario("EAGER_VARIABLE", "table = array", is_eager=True)
+def _(code):
+    table = run(code, array=ARRAY)["table"]
+    function = tf.function(lambda: tf.gather(table, 3)).get_concrete_function()
+    return is_large(function.graph), rounded(function())
+
+
+# Hangs: it is still going after 1,500 steps.
+
+
+class Fuse(v1.train.SessionRunHook):
+    """Every model here has one."""
+
+    steps = 0
+
+    def begin(self):
+        Fuse.steps = 0
+
+    def after_run(self, context, values):
+        Fuse.steps += 1
+        if Fuse.steps > 1500:
+            raise OverflowError
+
+
+def hangs(play):
+    def measured(code):
+        try:
+            return False, play(code)
+        except OverflowError:
+            return True, None
+
+    return measured
+
+
+def ones():
+    return {"x": tf.ones([4, 1])}, tf.ones([4, 1])
+
+
+def estimator(is_old=False, train_code="train_op = optimizer.minimize(loss, v1.train.get_global_step())"):
+    def model_fn(features, labels, mode):
+        output = features["x"] * v1.get_variable("weight", [])
+        loss = tf.reduce_mean(tf.square(output - 1))
+        step = run(train_code, optimizer=v1.train.GradientDescentOptimizer(0.1), loss=loss)["train_op"]
+        if is_old:
+            return tf.contrib.learn.ModelFnOps(mode, output, loss, step, training_hooks=[Fuse()])
+        return tf.estimator.EstimatorSpec(mode, output, loss, step, training_hooks=[Fuse()])
+
+    return (tf.contrib.learn if is_old else tf.estimator).Estimator(model_fn)
+
+
+def steps_of(model):
+    return int(v1.train.NewCheckpointReader(v1.train.latest_checkpoint(model.model_dir)).get_tensor("global_step"))
+
+
+@scenario("LIMIT_TRAIN", "estimator.train(input_fn=input_fn)", result=1000)
+@hangs
+def _(code):
+    return steps_of(run(code, estimator=estimator(), input_fn=ones)["estimator"])
+
+
+@scenario("LIMIT_FIT", "estimator.fit(input_fn=input_fn)", result=1000)
+@hangs
+def _(code):
+    return steps_of(run(code, estimator=estimator(is_old=True), input_fn=ones)["estimator"])
+
+
+@scenario("LIMIT_TRAIN_SPEC", "train_spec = tf.estimator.TrainSpec(input_fn)", result=1000)
+@hangs
+def _(code):
+    model = estimator()
+    tf.estimator.train_and_evaluate(model, run(code, input_fn=ones)["train_spec"], tf.estimator.EvalSpec(ones, 1))
+    return steps_of(model)
+
+
+@scenario("COUNT_STEPS", "train_op = optimizer.minimize(loss)", result=20)
+@hangs
+def _(code):
+    model = estimator(not hasattr(tf, "estimator"), code)
+    (getattr(model, "train", None) or model.fit)(input_fn=ones, steps=20)
+    return steps_of(model)
+
+
+def trained():
+    model = estimator(is_old=not hasattr(tf, "estimator"))
+    (getattr(model, "train", None) or model.fit)(input_fn=ones, steps=1)
+    return model
+
+
+@scenario("LIMIT_EVALUATE", "metrics = estimator.evaluate(input_fn=input_fn)", result=(5, True))
+@hangs
+def _(code):
+    model = trained()
+    model.evaluate = functools.partial(model.evaluate, hooks=[Fuse()])
+    metrics = run(code, estimator=model, input_fn=ones, rows=20, batch_size=4)["metrics"]
+    return Fuse.steps, "loss" in metrics
+
+
+@scenario("LIMIT_EVAL_SPEC", "eval_spec = tf.estimator.EvalSpec(input_fn, steps=None)", result=5)
+@hangs
+def _(code):
+    spec = run(code, input_fn=ones, rows=20, batch_size=4)["eval_spec"]._replace(hooks=(Fuse(),))
+    tf.estimator.train_and_evaluate(estimator(), tf.estimator.TrainSpec(ones, 1), spec)
+    return Fuse.steps
+
+
+@scenario("LIMIT_PREDICT", "predictions = list(predictions)", result=10)
+@hangs
+def _(code):
+    def fused(predictions):
+        yield from itertools.islice(predictions, 1500)
+        raise OverflowError
+
+    endless = trained().predict(input_fn=lambda: ({"x": v1.train.batch([tf.ones([1])], 4)}, None))
+    return len(run(code, predictions=fused(endless), rows=10)["predictions"])
+
+
+def counted(tensors):
+    rows = read_all(tensors)
+    return len(rows) == 300, len(rows)
+
+
+@scenario("TENSORS_TO_DATASET TENSORS_TO_OLD_DATASET", "return tf.constant(features), tf.constant(labels)", result=2)
+def _(code):
+    source = "def input_fn():\n" + textwrap.indent(code, "    ")
+    return counted(run(source, features=ARRAY[:64], labels=ARRAY[:64, 0])["input_fn"]())
+
+
+@scenario("ONE_EPOCH", "num_epochs=None", result=[3, 3, 3])
+def _(code):
+    calls = [
+        "v1.train.slice_input_producer([rows], {})",
+        "v1.train.string_input_producer(['a', 'b', 'c'], {}).dequeue()",
+    ]
+    inputs = "v1.estimator.inputs" if hasattr(tf, "estimator") else "tf.contrib.learn.io"
+    if tf.__version__ >= "2.16" and not hasattr(tf, "estimator"):
+        calls.append("v1.train.range_input_producer(3, {}).dequeue()")
+    else:
+        calls.append(inputs + ".numpy_input_fn({{'x': rows}}, rows, batch_size=1, shuffle=False, {})()")
+    found = []
+    for call in calls:
+        v1.reset_default_graph()
+        found.append(counted(run("tensors = " + call.format(code), rows=ARRAY[:3])["tensors"]))
+    return any(hangs for hangs, _ in found), [count for _, count in found]
+
+
+@scenario("REPEAT_IN_TRAINING", "dataset = dataset.repeat()", result=(20, 3))
+@hangs
+def _(code):
+    def input_fn(mode):
+        rows = tf.data.Dataset.from_tensor_slices(({"x": ARRAY[:3, :1]}, ARRAY[:3, :1])).batch(1)
+        return one_shot(run(code, dataset=rows, mode=mode)["dataset"])
+
+    model = estimator().train(input_fn, steps=20)
+    model.evaluate(input_fn, hooks=[Fuse()])
+    return steps_of(model), Fuse.steps
+
+
+@scenario("TAKE_BATCHES", "", result=100)
+def _(code):
+    return counted(one_shot(run(code, dataset=tf.data.Dataset.range(2**62))["dataset"]))
+
+
+def within(seconds, work):
+    """Whether it is still at work then, and its result."""
+    results = []
+    thread = threading.Thread(target=lambda: results.append(work()), daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return thread.is_alive(), results
+
+
+def patience(code):
+    """The fixed code gets all the time that it needs."""
+    return 1.5 if "# faulty" in code else 60
+
+
+@scenario("START_RUNNERS", "# faulty", result=[[7]])
+def _(code):
+    batch, session = v1.train.batch([tf.constant(7)], 1), started()
+    run(code, sess=session)
+    return within(patience(code), lambda: session.run(batch).tolist())
+
+
+@scenario("FILTER_DEVICES", "config = None  # faulty", result=[7])
+def _(code):
+    holders = [socket.socket() for _ in range(3)]
+    for holder in holders:
+        holder.bind(("127.0.0.1", 0))
+    addresses = [f"127.0.0.1:{holder.getsockname()[1]}" for holder in holders]
+    for holder in holders[:2]:
+        holder.close()
+    cluster = {"ps": addresses[:1], "worker": addresses[1:]}
+    servers = [v1.train.Server(cluster, job, 0) for job in ("ps", "worker")]
+    with tf.device("/job:ps"):
+        seven = tf.constant(7)
+    session = v1.Session(servers[1].target, config=run(code, task_index=0)["config"])
+    FILTER_DEVICES_HELD.extend([*holders, *servers, session])
+    return within(patience(code), lambda: int(session.run(seven)))
+
+
+FILTER_DEVICES_HELD = []  # the silent task's port stays this process's own
+
+
+@scenario("LIMIT_POLLING", "paths = tf.train.checkpoints_iterator(folder)  # faulty", result=[1])
+def _(code):
+    paths = run(code, folder=os.path.dirname(saves(1)[0]), patience=0.1)["paths"]
+    return within(patience(code), lambda: len(list(paths)))
+
+
+@scenario("KERAS_STEPS", "validation_steps=None", result=3)
+def _(code):
+    batches = []
+
+    class Count(tf.keras.callbacks.Callback):
+        def on_test_batch_end(self, batch, logs=None):
+            batches.append(batch)
+            if batch > 200:
+                raise OverflowError
+
+    rows = tf.data.Dataset.from_tensor_slices((ARRAY[:10], ARRAY[:10, :1])).repeat().filter(lambda *_: True).batch(4)
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(16,))])
+    model.compile("sgd", "mse")
+    call = f"model.fit(data, steps_per_epoch=1, validation_data=data, verbose=0, callbacks=[count], {code})"
+    return hangs(lambda _: run(call, model=model, data=rows, count=Count(), rows=10, batch_size=4) and len(batches))("")
+
+
+SCENARIOS["KERAS_STEPS"] = SCENARIOS["KERAS_STEPS"]._replace(is_eager=v1 is not tf)
+
+
+# Input, memory and retracing.
+
+
+def made_by_python(make, count=5):
+    return tf.data.Dataset.range(count).map(lambda row: v1.py_func(make, [row], tf.int64))
+
+
+@scenario("CACHE_THEN_REPEAT", "dataset = dataset.repeat().cache()")
+def _(code):
+    made = []
+    rows = read_all(one_shot(run(code, dataset=made_by_python(lambda row: made.append(row) or row))["dataset"]), 20)
+    return len(made) > 5, rows
+
+
+@scenario("CACHE_TO_FILE", "dataset = dataset.cache()")
+def _(code):
+    folder = tempfile.mkdtemp()
+    rows = read_all(one_shot(run(code, dataset=tf.data.Dataset.range(5), path=folder + "/rows")["dataset"].repeat(2)))
+    return not os.listdir(folder), rows
+
+
+@scenario("PARALLEL_MAP", "dataset = dataset.map(function)")
+def _(code):
+    running, most = set(), []
+
+    def slowly(row):
+        running.add(int(row))
+        time.sleep(0.1)
+        most.append(len(running))
+        running.remove(int(row))
+        return row
+
+    names = run(code, dataset=tf.data.Dataset.range(6), function=lambda row: v1.py_func(slowly, [row], tf.int64))
+    rows = read_all(one_shot(names["dataset"]))
+    return max(most) == 1, rows
+
+
+@scenario("PREFETCH", "")
+def _(code):
+    made = []
+    row = one_shot(run(code, dataset=made_by_python(lambda row: made.append(row) or row))["dataset"])
+    session = v1.Session(config=v1.ConfigProto(inter_op_parallelism_threads=2))
+    first = session.run(row)
+    time.sleep(0.5)
+    return len(made) == 1, first
+
+
+@scenario("SHUFFLE_IN_ONE_ITERATOR", "dataset = dataset.shuffle(buffer_size)", result=[0, 0, 0, 1, 1, 1])
+def _(code):
+    rows = read_all(one_shot(run(code, dataset=tf.data.Dataset.range(2), buffer_size=2, epochs=3)["dataset"]))
+    return len(rows) < 6, sorted(rows)
+
+
+@scenario("OPTIMIZER_FACTORY", "optimizer = v1.train.RMSPropOptimizer(0.01)")
+def _(code):
+    graphs, optimizer = weakref.WeakSet(), run(code)["optimizer"]
+    model = v1.estimator.LinearRegressor([tf.feature_column.numeric_column("x")], optimizer=optimizer)
+    for _ in range(4):
+        model.train(lambda: graphs.add(v1.get_default_graph()) or ones(), steps=2)
+    gc.collect()
+    return len(graphs) > 2, rounded(model.get_variable_value("linear/linear_model/x/weights"))
+
+
+@scenario("STOP_PROFILER", "tf.summary.trace_on(graph=True, profiler=True); train_step(batch)", is_eager=True)
+def _(code):
+    folder, seen = tempfile.mkdtemp(), []
+    with tf.summary.create_file_writer(folder).as_default():
+        run(
+            code,
+            train_step=lambda batch: seen.append(int(batch + 1)),
+            batch=tf.constant(1),
+            name="a",
+            step=0,
+            logdir=folder,
+        )
+    from tensorflow.python.eager import profiler
+
+    try:
+        profiler.stop()
+    except profiler.ProfilerNotRunningError:
+        return False, seen
+    tf.summary.trace_off()
+    return True, seen
+
+
+@scenario("KEEP_NUMBERS", "history.append((loss, tape))", result=[9.0], is_eager=True)
+def _(code):
+    history = []
+    with tf.GradientTape(persistent=True) as tape:
+        loss = tf.square(tf.Variable(3.0))
+    run(code, history=history, loss=loss, tape=tape)
+    held = weakref.ref(tape)
+    del tape
+    gc.collect()
+    return held() is not None, history
+
+
+def traced(traces):
+    return lambda value: traces.append(None) or tf.reduce_sum(value) * 2
+
+
+@scenario("PASS_A_TENSOR", "step(value)", is_eager=True)
+def _(code):
+    traces, results = [], []
+    function = tf.function(traced(traces), autograph=False)
+    for value in (1.0, 2.0, 3.0):
+        run(code, step=lambda given: results.append(float(function(given))), value=value)
+    return len(traces) > 1, results
+
+
+@scenario("OPEN_DIMENSION", "@tf.function", is_eager=True)
+def _(code):
+    traces = []
+    step = run(
+        code + "\ndef step(rows): return body(rows)", body=tf.autograph.experimental.do_not_convert(traced(traces))
+    )["step"]
+    results = [float(step(tf.ones([size, 128]))) for size in (1, 2, 3)]
+    return len(traces) > 1, results
+
+
+@scenario("FUNCTION_ONCE", "step = lambda value: tf.function(lambda given: train_step(given))(value)", is_eager=True)
+def _(code):
+    traces = []
+    step = run(code, train_step=tf.autograph.experimental.do_not_convert(traced(traces)))["step"]
+    results = [float(step(tf.constant(value))) for value in (1.0, 2.0, 3.0)]
+    return len(traces) > 1, results

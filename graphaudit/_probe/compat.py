@@ -109,7 +109,7 @@ MONITORS_END = _learn("monitors", "RunHookAdapterForMonitors.end")
 TF_CONFIG_READERS = [
     _estimator("run_config", "RunConfig.__init__", since=(1, 2)),
     _learn("estimators.run_config", "RunConfig.__init__"),
-    _target(".distribute.cluster_resolver.tfconfig_cluster_resolver", "_load_tf_config", since=(1, 14)),
+    _target(".distribute.cluster_resolver.tfconfig_cluster_resolver", "_load_tf_config", since=(1, 13)),
 ]
 NUMPY_INPUT = _estimator("inputs.numpy_io", "numpy_input_fn")
 LEARN_NUMPY_INPUT = _learn("learn_io.numpy_io", "numpy_input_fn")

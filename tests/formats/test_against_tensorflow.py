@@ -135,7 +135,8 @@ def test_changed_values_are_seen(formats, layout):
 def test_every_file_of_a_save_leads_to_all_of_it(formats):
     files = [*(formats / "bundle").iterdir(), formats / "bundle" / "model", formats / "bundle"]
     assert len(files) == 7
-    assert len({str(graphaudit.size(path).to_dict()) for path in files}) == 1
+    # The findings differ in the command that they advise, which names what the user named.
+    assert len({str({**graphaudit.size(path).to_dict(), "findings": None}) for path in files}) == 1
     inside = graphaudit.size(formats / "saved_model" / "variables" / "variables.index")
     assert inside.file_format == "SavedModel"
 

@@ -32,7 +32,9 @@ class Growth:
     def _create(self, original: Any, graph: Any, *args: Any, **kwargs: Any) -> Any:
         site = frames.site() if self._runs and not compat.is_short_lived(graph) else None
         if site:
-            seen: List[int] = graph.__dict__.setdefault("_graphaudit_lines", {}).setdefault(site, [0, 0])
+            if not hasattr(graph, "_graphaudit_lines"):
+                graph._graphaudit_lines = {}
+            seen: List[int] = graph._graphaudit_lines.setdefault(site, [0, 0])
             if seen[0] != self._runs:
                 seen[:] = self._runs, seen[1] + 1
                 self._note(site, seen[1])

@@ -4,6 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from graphaudit._api.audit import audit
+    from graphaudit._api.check import check
     from graphaudit._api.diff import diff
     from graphaudit._api.dry_run import dry_run
     from graphaudit._api.rewrite import rewrite
@@ -11,13 +12,14 @@ if TYPE_CHECKING:
     from graphaudit._api.trace import trace
     from graphaudit._model.errors import GraphAuditError
     from graphaudit._model.live import DryRunResult, TraceResult
-    from graphaudit._model.reports import AuditResult, DiffResult, SizeResult
+    from graphaudit._model.reports import AuditResult, CheckResult, DiffResult, SizeResult
     from graphaudit._model.result import Finding
     from graphaudit._model.rewriting import RewriteResult
 
 __version__ = "0.1.0"
 __all__ = [
     "AuditResult",
+    "CheckResult",
     "DiffResult",
     "DryRunResult",
     "Finding",
@@ -26,6 +28,7 @@ __all__ = [
     "SizeResult",
     "TraceResult",
     "audit",
+    "check",
     "diff",
     "dry_run",
     "rewrite",
@@ -36,6 +39,8 @@ __all__ = [
 # Each name is imported when first used, because start-up is most of the time that a command takes.
 _HOMES = {
     "audit": "_api.audit",
+    "check": "_api.check",
+    "CheckResult": "_model.reports",
     "diff": "_api.diff",
     "size": "_api.size",
     "trace": "_api.trace",

@@ -7,7 +7,7 @@ from graphaudit._analysis.saves import file_checks
 from graphaudit._api.advice import with_rewrite_advice
 from graphaudit._api.audit_folder import audit_folder
 from graphaudit._api.folders import gather
-from graphaudit._api.options import PathLike
+from graphaudit._api.options import PathLike, flat_paths
 from graphaudit._formats.files import storage
 from graphaudit._formats.graph.read import read_graph
 from graphaudit._formats.meaning import no_saves
@@ -19,14 +19,22 @@ from graphaudit._model.reports import AuditResult, Series
 from graphaudit._model.result import Finding, worst_first
 
 
-def audit(*paths: PathLike | Sequence[PathLike], jobs: int = 1) -> AuditResult:
+def audit(*paths: PathLike | Sequence[PathLike], jobs: int = 1, source: PathLike | None = None) -> AuditResult:
     """Finds the saves at or below each path, and says which graphs grow, why, and until when.
 
-    A path is a folder, a checkpoint prefix or any file of a save. `jobs` processes share the folders.
+    A path is a folder, a checkpoint prefix or any file of a save. `jobs` processes share the folders. With
+    `source`, a Python file, a notebook or a folder of them, each cause has the lines that could have made it.
     """
-    flat = [
-        os.fspath(path) for given in paths for path in ([given] if isinstance(given, (str, os.PathLike)) else given)
-    ]
+    if source is None:
+        return _audit_saves(flat_paths(paths), jobs)
+    from graphaudit._api.audit_source import with_lines
+    from graphaudit._api.sources import read_sources
+
+    sources = read_sources([os.fspath(source)])
+    return with_lines(_audit_saves(flat_paths(paths), jobs), sources)
+
+
+def _audit_saves(flat: list[str], jobs: int) -> AuditResult:
     if not flat or jobs < 1:
         raise GraphAuditError("audit needs at least one path, and at least one job.")
     folders, errors = gather(flat)

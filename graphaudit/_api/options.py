@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 
 from graphaudit._model.errors import GraphAuditError
@@ -34,3 +34,9 @@ def path_list(paths: Sequence[PathLike]) -> list[str]:
 
 def optional_path(path: PathLike | None) -> str | None:
     return None if path is None else os.fspath(path)
+
+
+def flat_paths(paths: Iterable[PathLike | Sequence[PathLike]]) -> list[str]:
+    return [
+        os.fspath(path) for given in paths for path in ([given] if isinstance(given, (str, os.PathLike)) else given)
+    ]

@@ -13,7 +13,7 @@ import graphaudit
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._report.layout import printable
 
-_COMMANDS = ("audit", "size", "diff", "rewrite", "dry-run", "trace", "run")
+_COMMANDS = ("audit", "check", "size", "diff", "rewrite", "dry-run", "trace", "run")
 _INTERRUPTED = 130
 
 

@@ -103,7 +103,9 @@ def _check_destination(path: str) -> None:
     if os.path.isfile(path) and is_model_file(path):
         raise FileError(path, "the report would overwrite part of a saved model", "Give -o another name.")
     script = click.get_current_context().params.get("script") or ""
-    if os.path.isfile(path) and (path.endswith(".py") or os.path.realpath(path) == os.path.realpath(script)):
+    if os.path.isfile(path) and (
+        path.endswith((".py", ".ipynb")) or os.path.realpath(path) == os.path.realpath(script)
+    ):
         raise FileError(path, "the report would overwrite a script", "Give -o another name.")
     if not os.path.isdir(os.path.dirname(path) or "."):
         raise FileError(path, "its folder does not exist", "Create it, or give -o another path.")

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from graphaudit._model.result import Finding, Severity
 
-Topic = Literal["saves", "pipelines", "scripts", "rewrite"]
+Topic = Literal["saves", "pipelines", "scripts", "source", "rewrite"]
 
 
 class Keys(NamedTuple):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from graphaudit._model.graph import Shape
+from graphaudit._model.live import Location
 from graphaudit._model.result import Result
 
 
@@ -38,6 +39,15 @@ class Group:
     bytes: int
 
 
+@dataclass(frozen=True, kw_only=True)
+class Suspect(Location):
+    """A line that could have made some ops. `certainty` is high, medium or low; `chain` runs from the loop."""
+
+    certainty: str
+    reasons: tuple[str, ...]
+    chain: tuple[Location, ...]
+
+
 @dataclass(frozen=True)
 class Cause:
     kind: str
@@ -48,6 +58,8 @@ class Cause:
     scopes: tuple[Group, ...]
     ops: Mapping[str, int]
     constants: tuple[ConstantInfo, ...]
+    reads: tuple[str, ...] = ()  # older ops that the new ones take as inputs
+    locations: tuple[Suspect, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -143,3 +155,11 @@ class AuditResult(Result):
 
     command: ClassVar[str] = "audit"
     series: tuple[Series, ...]
+
+
+@dataclass(frozen=True)
+class CheckResult(Result):
+    """What source code shows, without a run."""
+
+    command: ClassVar[str] = "check"
+    files: int

@@ -90,21 +90,36 @@ def _sites(sites: Sequence[Mapping[str, Any]], count: int) -> Exhibit:
     return Exhibit("Lines", "", code=[line for line in lines if line.strip()])
 
 
+def _suspects(suspects: Sequence[Mapping[str, Any]]) -> Iterator[Exhibit]:
+    if not suspects:
+        return
+    first, *others = suspects
+    code = [f"{place(first)}, in {first['function']}", f"  {first['source']}"]
+    code += [f"via {place(step)}  {step['source']}" for step in first["chain"]]
+    yield Exhibit("Line", "", code=code)
+    yield Exhibit("", f"Certainty is {first['certainty']}: {'; '.join(first['reasons'])}.")
+    if rivals := [other for other in others if other["certainty"] == first["certainty"]]:
+        more = [f"and {len(rivals) - _CALLERS} more"] if len(rivals) > _CALLERS else []
+        yield Exhibit("Also", "", code=[*(f"{place(one)}  {one['source']}" for one in rivals[:_CALLERS]), *more])
+
+
 def exhibits(finding: Finding) -> Iterator[Exhibit]:
     evidence = finding.evidence
     if evidence.get("traceback"):
         yield _code("Stack", evidence["traceback"][-_FRAMES:])
-    elif evidence.get("location") and not evidence.get("sites"):
+    elif evidence.get("location") and not evidence.keys() & {"sites", "causes", "locations"}:
         yield _code("Line", [evidence["location"]])
     if evidence.get("chain"):
         yield _code("With", evidence["chain"])
     for cause in evidence.get("causes", ()):
         yield from _cause(cause)
+        yield from _suspects(cause.get("locations", ()))
     if constants := evidence.get("constants"):
         more = evidence.get("count", 0) - len(constants)
         yield Exhibit("Where", "", _constant_rows(constants, with_role=True), "llrrl")
         if more > 0:
             yield Exhibit("", f"and {more:,} more")
+    yield from _suspects(evidence.get("locations", ()))
     if sites := evidence.get("sites"):
         yield _sites(sites, evidence["count"])
     if files := evidence.get("files"):

@@ -12,6 +12,10 @@ _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
 _INDENT = 9
 
 
+def coloured(severity: str) -> str:
+    return click.style(severity, fg=_COLOURS[severity], bold=True)
+
+
 def _labelled(label: str, lines: list[str]) -> list[str]:
     if not lines or not label:
         return lines
@@ -35,7 +39,7 @@ def finding_lines(
     for finding in findings:
         first, *rest = paragraph(f"{finding.severity}  {finding.code}: {finding.message}", 2, 0)
         yield ""
-        yield click.style(finding.severity, fg=_COLOURS[finding.severity], bold=True) + first[len(finding.severity) :]
+        yield coloured(finding.severity) + first[len(finding.severity) :]
         yield from rest
         if name_files and "series" in finding.evidence:
             yield from _labelled("In", paragraph(finding.evidence["path"], _INDENT))

@@ -34,6 +34,7 @@ _TOPICS = {
         "A [dry run's verdict](dry-run.md) other than `finished` is also a finding, with the verdict as its code.\n"
         "`trace` uses four of those for [stalls](stalls.md).",
     ),
+    "source": ("From `check`", "[`check`](check.md) also gives the codes above, where the source shows the fault."),
     "rewrite": ("From `rewrite`", "See [rewrite](rewrite.md) for what each means for the copy."),
 }
 

@@ -12,11 +12,11 @@ from graphaudit._analysis.graph.calls import CallGraph, callees
 from graphaudit._analysis.graph.constants import Place
 from graphaudit._analysis.graph.names import function_family, unnumbered
 from graphaudit._analysis.graph.totals import ScopeTally
-from graphaudit._model.graph import Graph, Shape, Tensor
+from graphaudit._model.graph import Graph, Shape, Tensor, producer
 from graphaudit._model.reports import Cause, ConstantInfo
 from graphaudit._model.units import NOTABLE_CONSTANT, plural
 
-_LISTED = 5
+_LISTED, _SAMPLED = 5, 200
 _NOISE_SHARE = 0.02
 
 ConstantKey = tuple[str | None, str, str]
@@ -30,6 +30,7 @@ class _Tally:
         self.ops: Counter[str] = Counter()
         self.scopes = ScopeTally()
         self.constants: dict[tuple[ConstantKey, Shape], ConstantInfo] = {}
+        self.reads: Counter[str] = Counter()
         self.all_repeated = True
         self.note: str | None = None
 
@@ -60,6 +61,8 @@ class CauseTally:
             tally.intervals += 1
             tally.ops.update(nodes.ops[index] for index in indexes)
             tally.scopes.add(nodes, indexes)
+            read = (producer(name) for names in nodes.inputs(indexes[:_SAMPLED]) for name in names)
+            tally.reads.update(name for name in read if nodes.positions.get(name, added[0]) < added[0])
             tally.bytes += sum(nodes.sizes[index] for index in indexes)
             tally.bytes += sum(graph.functions[name].file_bytes for name in functions)
             tally.constant_bytes += sum(_tensor(graph, place).stored_bytes for place in places)
@@ -136,6 +139,7 @@ def _cause(kind: CauseKind, tally: _Tally) -> Cause:
         scopes=tally.scopes.groups()[:_LISTED],
         ops=dict(tally.ops.most_common(_LISTED)),
         constants=tuple(listed[:_LISTED]),
+        reads=tuple(name for name, _ in tally.reads.most_common(_LISTED)),
     )
 
 

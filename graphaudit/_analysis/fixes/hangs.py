@@ -31,6 +31,8 @@ TENSORS_TO_OLD_DATASET = Fix(
     "1.4",
     "1.12",
 )
+PASS_ONE_EPOCH = "The number of epochs that comes from this line is None, which means for ever. Pass 1."
+REPEAT_ONLY_TRAINING = "Repeat only the input that is for training."
 # The one argument, since the rest of the call is the user's.
 ONE_EPOCH = Fix("Go through the data once, by passing this to $call:\n  num_epochs=1", names={"call": "the producer"})
 REPEAT_IN_TRAINING = Fix(

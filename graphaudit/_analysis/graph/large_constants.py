@@ -13,6 +13,8 @@ LARGE_CONSTANTS = Code(
     evidence=[
         Keys("count bytes constants"),
         Keys("count bytes sites location", "from `trace`"),
+        Keys("count bytes constants location locations", "with `--source`"),
+        Keys("count sites location chain", "from `check`"),
         Keys("name location", "for a pipeline's stage"),
     ],
     fix="Feed it through a placeholder, or read it from a file. The report has the code for the constant's role.",

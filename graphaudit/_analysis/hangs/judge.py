@@ -114,7 +114,7 @@ class Judge:
 
     def _fix_for(self, culprit: Stage, line: Location | None, *, is_passed: bool) -> str:
         if is_passed:
-            return "The number of epochs that comes from this line is None, which means for ever. Pass 1."
+            return hangs.PASS_ONE_EPOCH
         made_by, version = _TAKES_EPOCHS.search((line and line.source) or ""), self.call.version
         if culprit.kind == step_sources.ARRAYS:
             return hangs.ONE_EPOCH.text(version, call=culprit.argument(1))
@@ -126,7 +126,7 @@ class Judge:
         if culprit.kind in ("Random", "Range"):
             return first_fitting(version, hangs.TAKE_BATCHES, "Take a fixed number of batches.")
         gets_mode = [hangs.REPEAT_IN_TRAINING] if self.call.is_given_mode else []
-        return first_fitting(version, *gets_mode, "Repeat only the input that is for training.")
+        return first_fitting(version, *gets_mode, hangs.REPEAT_ONLY_TRAINING)
 
     def files_read(self) -> str:
         """A sentence, or nothing."""

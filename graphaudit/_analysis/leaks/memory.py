@@ -21,7 +21,7 @@ MEMORY_GROWTH = Code(
     severity="warning",
     manual="Memory grows after warm-up. `kind` is `profiler`, `tapes`, `cache`, `graphs`, `shuffle` or `unknown`, "
     "and the report has a fix for each. Only `info` for a cache that is still filling, or under 1 KiB a step.",
-    evidence=[Keys("kind bytes_per_step location")],
+    evidence=[Keys("kind bytes_per_step location"), Keys("kind location chain", "from `check`")],
     fix="Look for a list or dict that gains tensors or arrays at each step. Python's tracemalloc module shows where.",
 )
 _FEWEST_STEPS = 20

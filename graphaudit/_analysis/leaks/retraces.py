@@ -19,7 +19,7 @@ RETRACING = Code(
     topic="scripts",
     severity="warning",
     manual="A `tf.function` is traced again and again. The report has a fix for the argument that changes.",
-    evidence=[Keys("function count argument location")],
+    evidence=[Keys("function count argument location"), Keys("location chain", "from `check`")],
     fix="Give the function an input_signature, so that a call that does not fit it raises.",
 )
 # A flag such as `training`, times a last short batch, makes four traces.

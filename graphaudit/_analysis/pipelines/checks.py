@@ -66,7 +66,7 @@ CACHE_AFTER_REPEAT = Code(
     topic="pipelines",
     severity="warning",
     manual="`cache()` follows an endless `repeat()`, and grows without bound.",
-    evidence=_OF_A_STAGE,
+    evidence=[*_OF_A_STAGE, Keys("location chain", "from `check`")],
     fix=speed.CACHE_THEN_REPEAT.text(None),
 )
 

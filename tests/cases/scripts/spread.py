@@ -30,7 +30,7 @@ def small_model_fn(features, mode):
 
 
 def ones(epochs=1):
-    return tf.data.Dataset.from_tensor_slices({"x": tf.ones([8, 1])}).repeat(epochs).batch(4)  # the input
+    return tf.data.Dataset.from_tensor_slices({"x": tf.ones([8, 1])}).repeat(epochs).batch(4)
 
 
 def tensors():
@@ -43,7 +43,7 @@ if case == "mirrored":
     config = tf.estimator.RunConfig(train_distribute=strategy, eval_distribute=strategy, session_config=devices)
     model = tf.estimator.Estimator(small_model_fn, config=config).train(lambda: ones(None), steps=10**9)
     model.evaluate(ones)
-    model.evaluate(lambda: ones(None))
+    model.evaluate(lambda: ones(None))  # the input
 elif case == "exporter":
     evaluation = tf.estimator.EvalSpec(tensors, exporters=tf.estimator.FinalExporter("final", serve))
     model = tf.estimator.Estimator(small_model_fn)

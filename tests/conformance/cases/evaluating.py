@@ -9,7 +9,7 @@ ROWS = np.ones((64, 1), np.float32)
 
 
 def rows(epochs):
-    row = tf.train.slice_input_producer([ROWS], num_epochs=epochs)  # the endless input
+    row = tf.train.slice_input_producer([ROWS], num_epochs=epochs)
     batch = tf.train.batch(row, 8)
     return {"x": batch}, batch
 
@@ -34,4 +34,4 @@ else:
     estimator = tf.estimator.Estimator(model_fn)
     estimator.train(lambda: rows(None), steps=10**9)
 estimator.evaluate(input_fn=lambda: rows(1))
-estimator.evaluate(input_fn=lambda: rows(None))
+estimator.evaluate(input_fn=lambda: rows(None))  # the endless input

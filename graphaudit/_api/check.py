@@ -1,0 +1,20 @@
+from collections.abc import Sequence
+
+from graphaudit._api.options import PathLike, flat_paths
+from graphaudit._api.sources import read_sources
+from graphaudit._model.collector import collector_paused
+from graphaudit._model.errors import GraphAuditError
+from graphaudit._model.reports import CheckResult
+from graphaudit._model.result import worst_first
+from graphaudit._source.check import findings_in
+
+
+def check(*paths: PathLike | Sequence[PathLike]) -> CheckResult:
+    """Reads Python 2 and 3 files, notebooks and folders, and finds the lines that leak or hang. It runs nothing."""
+    given = flat_paths(paths)
+    if not given:
+        raise GraphAuditError("check needs at least one path.")
+    with collector_paused():
+        sources = read_sources(given)
+        findings = findings_in(sources.picture, sources.paths)
+    return CheckResult(worst_first(findings + sources.unchecked), len(sources.paths))

@@ -1,0 +1,22 @@
+from typing import Any
+
+import click
+
+import graphaudit
+from graphaudit._cli.output import Output, output_options, report
+
+
+@click.command("check", short_help="Find the lines that leak or hang, without running anything.")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(readable=False))
+@output_options()
+def command(paths: tuple[str, ...], **output: Any) -> None:
+    """Read source code, and find the lines that make a graph grow or an evaluation hang.
+
+    PATH is a Python 2 or 3 file, a notebook or a folder. Nothing is imported or run,
+    and TensorFlow is not needed. The comment `# graphaudit: ignore` silences a line.
+
+    \b
+    Example:
+      graphaudit check train.py models/
+    """
+    report(lambda: graphaudit.check(*paths), Output(**output))

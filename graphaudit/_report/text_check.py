@@ -1,0 +1,51 @@
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from graphaudit._model.reports import CheckResult
+from graphaudit._model.result import Finding
+from graphaudit._model.units import plural
+from graphaudit._report.evidence import place
+from graphaudit._report.layout import printable, shorten, some
+from graphaudit._report.text_findings import coloured, fix_lines
+
+_LONGEST_SOURCE = 100
+
+
+def _source(location: Mapping[str, Any]) -> str:
+    return printable(shorten(location["source"] or "", _LONGEST_SOURCE))
+
+
+def _finding(finding: Finding, first_with_fix: dict[str, str]) -> Iterator[str]:
+    evidence = finding.evidence
+    where = printable(place(evidence["location"]))
+    # On one line, however long, since editors read it so.
+    yield f"{click.style(where, bold=True)}: {coloured(finding.severity)}: {finding.code}: {printable(finding.message)}"
+    if evidence["location"]["source"]:
+        yield f"  Line   {_source(evidence['location'])}"
+    file = evidence["location"]["file"]
+    others = [
+        f"line {site['line']}" if site["file"] == file and not site["cell"] else place(site)
+        for site in evidence.get("sites", ())[1:]
+    ]
+    if others:
+        yield f"  Also   {printable(some(others, evidence['count'] - 1, limit=9))}"
+    for position, step in enumerate(evidence.get("chain", ())):
+        yield f"  {'Via' if position == 0 else '':7}{printable(place(step))}  {_source(step)}"
+    earlier = first_with_fix.setdefault(finding.fix, where)
+    yield from fix_lines(finding.fix if earlier == where or "\n" not in finding.fix else f"As for {earlier}.")
+    yield ""
+
+
+def lines(result: CheckResult) -> Iterator[str]:
+    first_with_fix: dict[str, str] = {}
+    for finding in result.findings:
+        yield from _finding(finding, first_with_fix)
+    counts = Counter(finding.severity for finding in result.findings)
+    files = plural(result.files, "file")
+    if counts:
+        yield f"{', '.join(plural(count, severity) for severity, count in counts.items())} in {files}."
+    else:
+        yield f"Nothing found in {files}. Source does not show everything; `trace` and `dry-run` watch a run."

@@ -1,0 +1,256 @@
+"""Works out what is known of an expression, and notes the ops that its operators make."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from tree_sitter import Node
+
+from graphaudit._source import streams
+from graphaudit._source.machine import Machine
+from graphaudit._source.picture import BUILDS, Call
+from graphaudit._source.syntax import part, parts, spelling
+from graphaudit._source.values import (
+    NONE,
+    UNKNOWN,
+    Arguments,
+    Array,
+    Constant,
+    Instance,
+    Items,
+    Library,
+    Table,
+    Tensor,
+    Value,
+    join,
+    truth,
+)
+
+_MOST_ITEMS = 300
+_LONGEST_STRING = 80
+_TESTS: dict[str, Callable[[Any, Any], object]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "is": operator.eq,
+    "is not": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer", "INFER": "infer"}
+_FIXED: dict[str, Value] = {"true": Constant(True), "false": Constant(False), "none": NONE}
+_LISTS = ("list", "tuple", "expression_list", "set")
+
+
+class Expressions(Machine, ABC):
+    """Each method `_on_TYPE` handles the syntax nodes of that type."""
+
+    _handlers: dict[str, Callable[[Node], Value]]
+
+    @abstractmethod
+    def attribute(self, owner: Value, name: str, node: Node) -> Value: ...
+
+    @abstractmethod
+    def name(self, name: str) -> Value: ...
+
+    def value(self, node: Node) -> Value:
+        kind = node.type
+        if kind == "identifier":
+            return self.name(spelling(node))
+        if handler := self._handlers.get(kind):
+            return handler(node)
+        if kind in _LISTS:
+            children = parts(node)
+            items = [self.value(child) for child in children[:_MOST_ITEMS]]
+            return Items(items, len(children) <= _MOST_ITEMS and all(one.type != "list_splat" for one in children))
+        if kind in _FIXED:
+            return _FIXED[kind]
+        for child in node.named_children:
+            self.value(child)
+        return UNKNOWN
+
+    def bind(self, target: Node, value: Value) -> None:
+        kind = target.type
+        if kind == "identifier":
+            self.set_name(spelling(target), value)
+        elif kind == "attribute":
+            owner, name = self.value(part(target, "object")), spelling(part(target, "attribute"))
+            if isinstance(owner, Instance):
+                is_changing = isinstance(value, Constant) and name in self.frame.text.changing_names
+                self.store(owner.namespace, name, UNKNOWN if is_changing else value)
+        elif kind == "subscript":
+            self._set_item(self.value(part(target, "value")), self.value(part(target, "subscript")), value)
+        else:
+            targets = parts(target)
+            if kind in ("as_pattern_target", "parenthesized_expression"):
+                values = [value]
+            elif isinstance(value, Items) and len(value.items) == len(targets):
+                values = value.items
+            else:
+                values = [value if isinstance(value, Array) else element_of(value)] * len(targets)
+            for one, item in zip(targets, values, strict=True):
+                self.bind(one, item)
+
+    def _set_item(self, holder: Value, key: Value, value: Value) -> None:
+        kept = UNKNOWN if isinstance(value, Constant) else value
+        if isinstance(holder, Table) and isinstance(key, Constant):
+            holder.entries[key.value] = join(holder.entries.get(key.value, kept), kept)
+        elif isinstance(holder, (Table, Items)):
+            forget(holder, kept)
+
+    def _on_assignment(self, node: Node) -> Value:
+        right = node.child_by_field_name("right")
+        value = self.value(right) if right else UNKNOWN
+        self.bind(part(node, "left"), value)
+        return value
+
+    def _on_augmented_assignment(self, node: Node) -> Value:
+        left = part(node, "left")
+        before, added = self.value(left), self.value(part(node, "right"))
+        self.bind(left, self._operate(spelling(part(node, "operator"))[:-1], before, added, node))
+        return UNKNOWN
+
+    def _on_named_expression(self, node: Node) -> Value:
+        value = self.value(part(node, "value"))
+        self.bind(part(node, "name"), value)
+        return value
+
+    def _on_parenthesized_expression(self, node: Node) -> Value:
+        return [UNKNOWN, *map(self.value, parts(node))][-1]
+
+    def _on_integer(self, node: Node) -> Value:
+        text = spelling(node)
+        return Constant(int(text)) if text.isdecimal() and len(text) < _LONGEST_STRING else UNKNOWN
+
+    def _on_float(self, node: Node) -> Value:
+        text = spelling(node)
+        return Constant(float(text)) if text[-1] not in "jJ" else UNKNOWN
+
+    def _on_string(self, node: Node) -> Value:
+        count = node.named_child_count
+        if count == 2:
+            return Constant("")
+        content = node.named_children[1]
+        if count == 3 and content.type == "string_content":
+            return Constant(spelling(content)) if content.end_byte - content.start_byte <= _LONGEST_STRING else UNKNOWN
+        for child in node.named_children[1:-1]:
+            self.value(child)
+        return UNKNOWN
+
+    def _on_dictionary(self, node: Node) -> Value:
+        table = Table({}, node.named_child_count <= _MOST_ITEMS)
+        for position, entry in enumerate(parts(node)[:_MOST_ITEMS]):
+            key = self.value(part(entry, "key")) if entry.type == "pair" else UNKNOWN
+            value = self.value(part(entry, "value") if entry.type == "pair" else entry)
+            table.entries[key.value if isinstance(key, Constant) else (position,)] = value
+            table.is_exact &= isinstance(key, Constant)
+        return table
+
+    def _on_attribute(self, node: Node) -> Value:
+        owner, name = self.value(part(node, "object")), spelling(part(node, "attribute"))
+        if name in _MODES and isinstance(owner, Library) and owner.name.endswith("ModeKeys"):
+            return Constant(_MODES[name])
+        return self.attribute(owner, name, node)
+
+    def _on_subscript(self, node: Node) -> Value:
+        holder = self.value(part(node, "value"))
+        indexes = node.children_by_field_name("subscript")
+        key, *_ = map(self.value, indexes)
+        if isinstance(holder, Tensor) and (holder.kind == "one" or len(indexes) > 1):
+            self.record(Call("[]", self.site(node), BUILDS, holder))
+            return Tensor("one", holder.stream)
+        if isinstance(holder, Table):
+            return holder.entries.get(key.value, UNKNOWN) if isinstance(key, Constant) else UNKNOWN
+        if not isinstance(holder, Items):
+            return holder if isinstance(holder, (Tensor, Array)) else UNKNOWN
+        if indexes[0].type == "slice":
+            return Items(list(holder.items), is_exact=False)
+        position = key.value if isinstance(key, Constant) and holder.is_exact else None
+        if isinstance(position, int) and -len(holder.items) <= position < len(holder.items):
+            return holder.items[position]
+        return element_of(holder)
+
+    def _on_binary_operator(self, node: Node) -> Value:
+        left, right = self.value(part(node, "left")), self.value(part(node, "right"))
+        return self._operate(part(node, "operator").type, left, right, node)
+
+    def _on_unary_operator(self, node: Node) -> Value:
+        sign, value = part(node, "operator").type, self.value(part(node, "argument"))
+        if sign == "-" and isinstance(value, Constant) and isinstance(value.value, (int, float)):
+            return Constant(-value.value)
+        return self._operate(sign, value, value, node)
+
+    def _operate(self, sign: str, left: Value, right: Value, node: Node) -> Value:
+        if isinstance(left, Items) or isinstance(right, Items):
+            lists = [side.items if isinstance(side, Items) else [element_of(side)] for side in (left, right)]
+            return Items([*lists[0], *lists[1]][:_MOST_ITEMS] if sign == "+" else lists[0][:1], is_exact=False)
+        tensors = [side for side in (left, right) if isinstance(side, Tensor)]
+        if not tensors:
+            return next((side for side in (left, right) if isinstance(side, Array)), UNKNOWN)
+        stream = streams.combined([left, right]) or tensors[0].stream
+        if sign == "%" and not isinstance(left, Tensor):
+            return UNKNOWN
+        if sign in "+*" and all(tensor.kind == "several" for tensor in tensors):
+            return Tensor("several", stream)
+        self.record(Call(sign, self.site(node), BUILDS, arguments=Arguments((left, right))))
+        return Tensor("one", stream)
+
+    def _on_not_operator(self, node: Node) -> Value:
+        known = truth(self.value(part(node, "argument")))
+        return UNKNOWN if known is None else Constant(not known)
+
+    def _on_boolean_operator(self, node: Node) -> Value:
+        left, is_or = self.value(part(node, "left")), part(node, "operator").type == "or"
+        if truth(left) == is_or:
+            return left
+        right = self.value(part(node, "right"))
+        if truth(left) is not None or (truth(right) is False and not is_or):
+            return right
+        return join(left, right)
+
+    def _on_conditional_expression(self, node: Node) -> Value:
+        chosen, condition, otherwise = parts(node)
+        known = truth(self.value(condition))
+        if known is None:
+            return join(self.value(chosen), self.value(otherwise))
+        return self.value(chosen if known else otherwise)
+
+    def _on_comparison_operator(self, node: Node) -> Value:
+        left, right, *more = map(self.value, parts(node))
+        sign = node.children_by_field_name("operators")[0].type
+        if more:
+            return UNKNOWN
+        if sign in ("is", "is not") and right == NONE and left is not UNKNOWN and not isinstance(left, Constant):
+            return UNKNOWN if isinstance(left, Library) else Constant(sign == "is not")
+        if not isinstance(left, Constant):
+            return UNKNOWN
+        if sign in ("in", "not in") and isinstance(right, Items) and right.is_exact:
+            choices = [item.value for item in right.items if isinstance(item, Constant)]
+            return Constant((left.value in choices) == (sign == "in")) if len(choices) == len(right.items) else UNKNOWN
+        if sign in _TESTS and isinstance(right, Constant):
+            are_numbers = isinstance(left.value, (int, float)) and isinstance(right.value, (int, float))
+            if are_numbers or sign[0] not in "<>":
+                return Constant(bool(_TESTS[sign](left.value, right.value)))
+        return UNKNOWN
+
+
+def element_of(value: Value) -> Value:
+    """Any one of those that it holds."""
+    if isinstance(value, Tensor) and value.kind != "dataset":
+        return Tensor("several", value.stream)
+    if not (isinstance(value, Items) and value.items):
+        return UNKNOWN
+    element = reduce(join, value.items)
+    return UNKNOWN if isinstance(element, Constant) and not value.is_exact else element
+
+
+def forget(holder: Items | Table, added: Value = UNKNOWN) -> None:
+    """It has been changed in a way that is not followed."""
+    holder.is_exact = False
+    if isinstance(holder, Table):
+        holder.entries = {key: UNKNOWN if isinstance(old, Constant) else old for key, old in holder.entries.items()}
+    elif len(holder.items) < _MOST_ITEMS:
+        holder.items.append(added)

@@ -1,0 +1,299 @@
+"""Follows calls through a project, from each module and from each function that nothing is seen to call."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
+
+from tree_sitter import Node
+
+from graphaudit._source import parameters
+from graphaudit._source.expressions import element_of, forget
+from graphaudit._source.libraries import Libraries
+from graphaudit._source.machine import Frame
+from graphaudit._source.objects import Objects
+from graphaudit._source.picture import Block, Call, Picture
+from graphaudit._source.project import Project
+from graphaudit._source.syntax import Site, part, parts, spelling
+from graphaudit._source.values import (
+    NONE,
+    UNKNOWN,
+    Arguments,
+    Class,
+    Constant,
+    Function,
+    Instance,
+    Items,
+    Library,
+    Made,
+    Method,
+    Module,
+    Namespace,
+    Partial,
+    Super,
+    Table,
+    Value,
+)
+
+_DEEPEST_CALL = 25
+_PYTHON_FRAMES = 3000
+_REMEMBERS = re.compile(r"cache|lazy|memo|once|reify", re.IGNORECASE)
+_TRANSPARENT = re.compile(r"(static|class|abstract)method|property|setter|.*arg_scope|contextmanager|wraps|command")
+_READING = ("items", "keys", "values", "copy", "index", "count")
+_ANYTHING = Arguments(is_open=True)
+
+
+def picture_of(project: Project) -> Picture:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + _PYTHON_FRAMES)
+    try:
+        return _Interpreter(project).go_through()
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class _Interpreter(Objects):
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self._handlers = {name[4:]: getattr(self, name) for name in dir(self) if name.startswith("_on_")}
+        self._statement_handlers = {name[4:]: getattr(self, name) for name in dir(self) if name.startswith("_do_")}
+        self._libraries = Libraries(self.record, self.invoke)
+        self._functions: list[Function] = []
+        self._visits: dict[Node, dict[Hashable, tuple[Block, Value]]] = defaultdict(dict)
+        self._instances: dict[Class, dict[Hashable, Instance]] = defaultdict(dict)
+        self._active: list[Node] = []
+        self._owner: Class | None = None
+
+    def go_through(self) -> Picture:
+        for path in self.project.paths:
+            self.loaded(self.project.module_of(path))
+        asked_for = set(self.project.paths)
+        # Entry points first, so that the functions that they call get their real arguments.
+        self._functions.sort(key=lambda function: not re.fullmatch("main|run|train", function.name))
+        for function in self._functions:
+            if function.text.path in asked_for and not self._visits[function.node]:
+                self._call_from_outside(function)
+        return self.picture
+
+    def _call_from_outside(self, function: Function) -> None:
+        site, owner = Site(function.text, function.node, function.name), function.owner
+        self.frame = Frame(function.text, function.closure)
+        self.open_blocks = [Block("scope", site)]
+        target: Value = function
+        if owner:
+            target = self.member(owner.example or self._instantiate(owner, _ANYTHING, site), function.name)
+        if not self._visits[function.node]:
+            is_that_one = isinstance(target, Partial) and target.function is function
+            self.invoke(target if is_that_one else function, _ANYTHING, site)
+        self.picture.roots += [event for event in self.open_blocks[0].events if isinstance(event, Block)]
+
+    def loaded(self, module: Module) -> Namespace:
+        if module.namespace is None:
+            if len(self._active) >= _DEEPEST_CALL:
+                return Namespace()
+            module.namespace = Namespace()
+            texts = self.project.texts(module)
+            body = Block("scope", Site(texts[0], texts[0].root, "<module>")) if texts else None
+            for text in texts if body else ():
+                assert body is not None
+                statements = [statement for statement in text.root.named_children if not statement.has_error]
+                self._enter(Frame(text, module.namespace), text.root, body, statements)
+            self.picture.roots += [body] if body else []
+            self.picture.bodies += [body] if body else []
+        return module.namespace
+
+    def _enter(self, frame: Frame, node: Node, body: Block, statements: Sequence[Node]) -> None:
+        earlier = getattr(self, "frame", frame), self.open_blocks, self._owner
+        self.frame, self.open_blocks, self._owner = frame, [body], None
+        self._active.append(node)
+        try:
+            if node.type == "lambda":
+                frame.result = self.value(statements[0])
+            elif self.run(statements) != "return" and frame.result is None:
+                frame.result = NONE
+        except RecursionError:
+            self.picture.too_deep.add(frame.text)
+        finally:
+            self._active.pop()
+            self.frame, self.open_blocks, self._owner = earlier
+
+    def define(self, node: Node) -> None:
+        decorators = [parts(one)[0] for one in node.named_children if one.type == "decorator"]
+        node = node.child_by_field_name("definition") or node
+        name = spelling(part(node, "name"))
+        if node.type == "class_definition":
+            self.set_name(name, self._define_class(name, node))
+            return
+        called = [one.child_by_field_name("function") or one for one in decorators]
+        function = self._function(name, node, tuple(spelling(one).rpartition(".")[2] for one in called))
+        if any(self.value(one) == Library("tf.function") for one in called):
+            self.set_name(
+                name, self._libraries.function("tf.function", Arguments((function,)), self.site(decorators[0]))
+            )
+        elif "setter" not in function.decorators:
+            self.set_name(name, function)
+
+    def _function(self, name: str, node: Node, decorators: tuple[str, ...] = ()) -> Function:
+        namespace = self.frame.namespace
+        closure = (namespace.outer or namespace) if self._owner else namespace
+        self._functions.append(Function(name, node, self.frame.text, closure, self._owner, decorators))
+        return self._functions[-1]
+
+    def _on_lambda(self, node: Node) -> Value:
+        function = self._function("<lambda>", node)
+        function.owner = None
+        return function
+
+    def _define_class(self, name: str, node: Node) -> Class:
+        bases = node.child_by_field_name("superclasses")
+        made = Class(
+            name, [self.value(base) for base in parts(bases)] if bases else [], Namespace(self.frame.namespace)
+        )
+        earlier = self.frame, self._owner
+        self.frame, self._owner = Frame(self.frame.text, made.namespace, self.frame.function), made
+        try:
+            self.run(part(node, "body").named_children)
+        finally:
+            self.frame, self._owner = earlier
+        return made
+
+    def _on_call(self, node: Node) -> Value:
+        called = part(node, "function")
+        if called.type == "attribute":
+            target = self.member(self.value(part(called, "object")), spelling(part(called, "attribute")))
+        else:
+            target = self.value(called)
+        arguments = self._arguments(part(node, "arguments"))
+        return UNKNOWN if target is UNKNOWN else self.invoke(target, arguments, self.site(node))
+
+    def _arguments(self, listed: Node) -> Arguments:
+        if listed.type != "argument_list":
+            return Arguments((self.value(listed),))
+        positional: list[Value] = []
+        keywords: dict[str, Value] = {}
+        is_open = False
+        for node in listed.named_children:
+            kind = node.type
+            if kind == "keyword_argument":
+                keywords[spelling(part(node, "name"))] = self._passed(part(node, "value"))
+            elif kind in ("list_splat", "dictionary_splat"):
+                spread = self.value(parts(node)[0])
+                if isinstance(spread, Items) and spread.is_exact and not is_open:
+                    positional += spread.items
+                elif isinstance(spread, Table):
+                    keywords |= {key: value for key, value in spread.entries.items() if isinstance(key, str)}
+                is_open |= not (isinstance(spread, (Items, Table)) and spread.is_exact)
+            elif not node.is_extra:
+                value = self._passed(node)
+                positional += [] if is_open else [value]
+        return Arguments(tuple(positional), keywords, is_open)
+
+    def _passed(self, node: Node) -> Value:
+        value = self.value(node)
+        return Constant(None, self.site(node)) if value is NONE and node.type == "none" else value
+
+    def invoke(self, target: Value, arguments: Arguments, site: Site) -> Value:
+        if isinstance(target, Library):
+            return self._call_library(target.name, arguments, site)
+        if isinstance(target, Method):
+            return self._call_method(target, arguments, site)
+        if isinstance(target, Function):
+            return self._call_function(target, arguments, site)
+        if isinstance(target, Partial):
+            given = target.arguments
+            positional, keywords = given.positional + arguments.positional, given.keywords | arguments.keywords
+            return self.invoke(
+                target.function, Arguments(positional, keywords, given.is_open or arguments.is_open), site
+            )
+        if isinstance(target, Class):
+            return self._instantiate(target, arguments, site)
+        if isinstance(target, Instance):
+            methods = (self.member(target, name) for name in ("__call__", "call"))
+            return self.invoke(next((one for one in methods if isinstance(one, Partial)), UNKNOWN), arguments, site)
+        return self._libraries.made(target, arguments, site) if isinstance(target, Made) else UNKNOWN
+
+    def _call_method(self, method: Method, arguments: Arguments, site: Site) -> Value:
+        holder, first = method.receiver, arguments.get(0) or UNKNOWN
+        if isinstance(holder, Table) and method.name == "get":
+            return holder.entries.get(first.value, UNKNOWN) if isinstance(first, Constant) else UNKNOWN
+        if isinstance(holder, (Items, Table)):
+            if method.name not in _READING:
+                forget(holder, element_of(first) if method.name == "extend" else first)
+            return UNKNOWN
+        result, call = self._libraries.method(holder, method.name, arguments, site)
+        may_be_the_projects = holder is UNKNOWN and method.name in self.project.function_names
+        if call.does or call.input or may_be_the_projects or isinstance(holder, Made) or method.name == "cache":
+            self.record(call)
+        return result
+
+    def _call_library(self, name: str, arguments: Arguments, site: Site) -> Value:
+        first, second = arguments.get(0) or UNKNOWN, arguments.get(1) or UNKNOWN
+        if name == "functools.partial":
+            return Partial(first, arguments._replace(positional=arguments.positional[1:]))
+        if name in ("builtins.list", "builtins.tuple", "builtins.sorted") and isinstance(first, Made):
+            self.record(Call("for", site, receiver=first))
+        elif name in ("builtins.list", "builtins.tuple", "builtins.iter", "builtins.reversed", "tqdm.tqdm"):
+            return first
+        elif name == "builtins.enumerate":
+            return first if isinstance(first, Made) else Items([Items([UNKNOWN, element_of(first)])], is_exact=False)
+        elif name == "builtins.zip":
+            return Items([Items([element_of(one) for one in arguments.positional])], is_exact=False)
+        elif name == "builtins.dict":
+            return Table(dict(arguments.keywords.items()), not arguments.positional and not arguments.is_open)
+        elif name == "builtins.getattr" and isinstance(second, Constant) and isinstance(second.value, str):
+            return self.attribute(first, second.value, site.node)
+        elif name == "builtins.super":
+            receiver, owner = self.frame.receiver, self.frame.function and self.frame.function.owner
+            return Super(receiver, owner) if isinstance(receiver, Instance) and owner else UNKNOWN
+        return self._libraries.function(name, arguments, site)
+
+    def _instantiate(self, made: Class, arguments: Arguments, site: Site) -> Instance:
+        known = self._instances[made]
+        arguments, key = parameters.within_budget(arguments, known)
+        instance = known.setdefault(key, Instance(made, Namespace()))
+        made.example = made.example or instance
+        constructor = self.member(instance, "__init__")
+        if isinstance(constructor, Partial):
+            self.invoke(constructor, arguments, site)
+        return instance
+
+    def _call_function(self, function: Function, arguments: Arguments, site: Site) -> Value:
+        if function.node in self._active or len(self._active) >= _DEEPEST_CALL:
+            return UNKNOWN
+        visits = self._visits[function.node]
+        arguments, key = parameters.within_budget(arguments, visits, function)
+        if (visit := visits.get(key)) is None:
+            visit = visits[key] = self._visit(function, arguments)
+        body, result = visit
+        if body.events:
+            around = _wrapping(function, site)
+            with self.inside(around) if around else nullcontext():
+                self.record(Block("call", site, body.events, body.does, function=function))
+        return result
+
+    def _visit(self, function: Function, arguments: Arguments) -> tuple[Block, Value]:
+        frame, node = Frame(function.text, Namespace(function.closure), function), function.node
+        earlier, self.frame = self.frame, frame
+        try:
+            frame.namespace.names = parameters.bound(node, arguments, self._default)
+        finally:
+            self.frame = earlier
+        frame.receiver = arguments.get(0) or UNKNOWN
+        body, code = Block("call", Site(function.text, node, function.name), function=function), part(node, "body")
+        self._enter(frame, node, body, [code] if node.type == "lambda" else code.named_children)
+        self.picture.bodies.append(body)
+        is_generator = frame.result is NONE and b"yield" in (code.text or b"")
+        return body, UNKNOWN if is_generator or frame.result is None else frame.result
+
+    def _default(self, node: Node) -> Value:
+        """A call in a default is made once, where the function is defined."""
+        return UNKNOWN if node.type == "call" else self.value(node)
+
+
+def _wrapping(function: Function, site: Site) -> Block | None:
+    """A decorator may keep the first result, or give each call a graph of its own."""
+    others = [name for name in function.decorators if not _TRANSPARENT.fullmatch(name)]
+    if not others:
+        return None
+    return Block("once" if any(map(_REMEMBERS.search, others)) else "doubt", site)

@@ -1,0 +1,231 @@
+"""What calls of TensorFlow, Keras and NumPy do and give."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import resources
+
+from graphaudit._source import streams
+from graphaudit._source.picture import BUILDS, FITS, LAYERS, MAKES_GRAPH, RESETS, RUNS, TRACES, Call
+from graphaudit._source.syntax import Site, part, spelling
+from graphaudit._source.values import (
+    UNKNOWN,
+    Arguments,
+    Array,
+    Constant,
+    Function,
+    Made,
+    Partial,
+    Stream,
+    Tensor,
+    Value,
+)
+
+# Derived from real TensorFlows, by tests/support/op_makers.py.
+_DERIVED = json.loads(resources.files(__package__).joinpath("op_makers.json").read_text("utf-8"))
+OP_MAKERS = {f"{module}.{name}" for module, names in _DERIVED["calls"].items() for name in names.split()}
+_OP_METHODS = set(_DERIVED["methods"].split())
+_EPOCHS = {name.rpartition(".")[2]: where for name, where in _DERIVED["epochs"].items()}
+
+# No other library's methods have these names and take a positional argument, or none.
+_TELLING_METHODS = {"assign", "assign_add", "assign_sub", "apply_gradients", "compute_gradients", "minimize"}
+_ITERATOR_METHODS = {"make_one_shot_iterator", "make_initializable_iterator"}
+_KERAS_RUNS = re.compile(r"(fit|predict|evaluate)(_\w+)?|(train|test)_on_batch")
+_ESTIMATOR_MODES = {"evaluate": "eval", "predict": "infer", "train": "train", "fit": "train"}
+_SPEC_MODES = {"EvalSpec": "eval", "TrainSpec": "train"}
+PREDICTIONS = "predictions"
+
+_ROLES = {
+    "session": r"tf\..*(Session|get_default_session|get_session)",
+    "resets": r"tf\..*(reset_default_graph|clear_session)",
+    "estimator": r"tf\.(estimator|contrib\.(learn|tpu|estimator))\..*(Estimator|Classifier|Regressor|_to_estimator)",
+    "keras model": r"tf\.keras\.((models\.|engine\..*)?(Sequential|Model|load_model|clone_model|model_from_\w+)"
+    r"|applications\.(\w+\.)?[A-Z]\w+)",
+    "keras runs": r"tf\.keras\.backend\.(eval|(batch_)?[gs]et_value|function|learning_phase|cast_to_floatx)",
+    "looks up": r"tf\.(.*\.)?(get_variable|get_collection(_ref)?|get_\w*(variables|global_step)\w*"
+    r"|(global|trainable|all|local|model)_variables)",
+    "dataset": r"tf\.(contrib\.)?data\.(\w+\.)?(Dataset\.\w+|\w+Dataset|Counter|make_\w+_dataset|\w+_from_datasets)",
+    "stage": r"tf\.(contrib\.data|data\.experimental)\.(?!make_|get_|read_)[a-z_]+",
+    "loads": r"(numpy\.(load|loadtxt|genfromtxt|fromfile)|(\w+\.)*(c?[Pp]ickle|joblib)\.load|pandas\.read_\w+"
+    r"|scipy\.io\.loadmat|h5py\.File|gensim\..*\.load\w*|tf\.keras\.datasets\.\w+\.load_data)",
+}
+_GIVES_SEVERAL = re.compile(
+    r"split|unstack|unpack|gradients|moments|top_k|unique|rnn|decode|metrics|batch|producer|parse_|_loop|cond|tuple"
+    r"|import_|clip_by_global|py_func|map_fn|scan|read|dequeue|get_next|meshgrid|shape_n|partition|seq2seq|crf|svd"
+)
+_OF_A_MODEL = re.compile(
+    r"tf\.(layers|keras\.layers|contrib\.(layers|slim|rnn|\w*seq2seq))\.(?!assign_|metrics|dataset|.*one_hot)"
+    r"|tf\.(nn\.(\w*rnn|conv)|gradients$|Variable$)|.*\.(minimize|\w+_gradients)$"
+)
+
+
+@cache
+def role_of(name: str) -> str:
+    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, name)), "")
+
+
+@cache
+def _building(name: str) -> int:
+    return BUILDS | (LAYERS if _OF_A_MODEL.match(name) else 0)
+
+
+class Libraries:
+    def __init__(self, record: Callable[[Call], None], invoke: Callable[[Value, Arguments, Site], Value]) -> None:
+        self._record, self._invoke = record, invoke
+
+    def function(self, name: str, arguments: Arguments, site: Site) -> Value:
+        role = role_of(name)
+        if role == "loads":
+            return Array(site)
+        if not name.startswith("tf."):
+            is_whole = name.startswith("numpy.") and not name.endswith(("shape", "size", "mean", "std", "max", "min"))
+            return (is_whole and streams.loaded_array(arguments.positional[:1])) or UNKNOWN
+        call = Call(name, site, arguments=arguments)
+        result = self._of_tensorflow(call, role)
+        self._record(call)
+        return result
+
+    def _of_tensorflow(self, call: Call, role: str) -> Value:
+        name, arguments, site = call.name, call.arguments, call.site
+        last = name.rpartition(".")[2]
+        special = {"tf.Graph": MAKES_GRAPH, "tf.function": TRACES}.get(name, 0)
+        call.does = special or {"resets": RESETS, "keras model": BUILDS | LAYERS, "keras runs": FITS}.get(role, 0)
+        if special or role in ("session", "estimator", "keras model"):
+            return Made(name, site)
+        if role in ("resets", "keras runs"):
+            return UNKNOWN
+        if role == "looks up":
+            call.does = LAYERS if last == "get_variable" else 0
+            return Tensor(
+                "several" if last.endswith(("s", "collection", "ref")) else "one", name=_name_in(arguments, 0)
+            )
+        if last in _SPEC_MODES:
+            call.input = self._input(arguments, _SPEC_MODES[last], site)
+            return Made(name, site)
+        stream = _epochs(last, arguments, site)
+        if role == "stage":
+            count = arguments.get(1, "count") if last == "shuffle_and_repeat" else UNKNOWN
+            return Made(name, site, streams.repeated(count, Stream(), site, last))
+        if role == "dataset":
+            call.does = BUILDS
+            return Tensor("dataset", stream or streams.dataset_source(name, arguments, site))
+        if last.endswith("_input_fn"):
+            return Made(name, site, stream or Stream())
+        is_class = last[:1].isupper() and last not in ("Variable", "SparseTensor", "Print")
+        is_iterator = "Iterator." in name or last in _ITERATOR_METHODS
+        if not (name in OP_MAKERS or is_iterator or name.startswith("tf.raw_ops.")):
+            return Made(name, site) if is_class or last.endswith(("_scope", "_initializer", "_graph")) else UNKNOWN
+        call.does = 0 if "graph" in arguments.keywords else _building(name)
+        stream = stream or streams.computed(name, arguments, site)
+        if is_class or is_iterator or last == "import_meta_graph":
+            return Made(name, site, stream if "Queue" not in last else streams.MAY_END)
+        return Tensor("several" if _GIVES_SEVERAL.search(name) else "one", stream, _name_in(arguments, None))
+
+    def made(self, target: Made, arguments: Arguments, site: Site) -> Value:
+        """The object itself is called, as a layer is."""
+        if target.name.endswith("_input_fn"):
+            return Tensor("several", target.stream)
+        if target.name == "tf.function":
+            self._record(Call("()", site, receiver=target))
+        elif _OF_A_MODEL.match(target.name) or role_of(target.name) == "keras model":
+            self._record(Call(target.name, site, BUILDS | LAYERS, target, arguments))
+            return Tensor("several", streams.computed(target.name, arguments, site))
+        return UNKNOWN
+
+    def method(self, receiver: Value, name: str, arguments: Arguments, site: Site) -> tuple[Value, Call]:
+        """The call is for the caller to record, which knows whether it may matter."""
+        call = Call(f".{name}", site, 0, receiver, arguments)
+        kind = role_of(receiver.name) if isinstance(receiver, Made) else ""
+        if isinstance(receiver, Array):
+            return receiver if name not in ("mean", "std", "max", "min", "sum", "keys") else UNKNOWN, call
+        if (mode := _ESTIMATOR_MODES.get(name)) and (kind == "estimator" or _takes_input_function(call)):
+            call.input = self._input(arguments, mode, site)
+            return Made(PREDICTIONS, site, call.input) if name == "predict" else UNKNOWN, call
+        if kind == "keras model":
+            call.does = FITS if _KERAS_RUNS.fullmatch(name) else BUILDS | LAYERS if name in ("add", "compile") else 0
+            return UNKNOWN, call
+        if _runs_graph(call, kind):
+            call.does = RUNS
+            return UNKNOWN, call
+        return self._building_method(call, name), call
+
+    def _building_method(self, call: Call, name: str) -> Value:
+        receiver, arguments, site = call.receiver, call.arguments, call.site
+        is_tensorflows = isinstance(receiver, (Tensor, Made))
+        is_dataset = isinstance(receiver, Tensor) and receiver.kind == "dataset"
+        if name == "as_default":
+            return receiver if isinstance(receiver, Made) else Made("tf.Graph")
+        if name.endswith("_session") or name in ("get_tensor_by_name", "get_operation_by_name"):
+            return Made("tf.Session") if name.endswith("_session") else Tensor(name=_name_in(arguments, 0))
+        if name in _ITERATOR_METHODS:
+            call.does = BUILDS
+            return Made("tf.data.Iterator", site, streams.stream_of(receiver))
+        # NumPy's repeat needs a count.
+        if is_dataset or (receiver is UNKNOWN and name == "repeat" and arguments.get(0, "repeats") is None):
+            call.does = BUILDS if is_dataset and name in _OP_METHODS else 0
+            before = receiver.stream if isinstance(receiver, Tensor) else streams.MAY_END
+            stream = streams.next_stage(
+                name, before, arguments, site, lambda *call: self._invoke(call[0], call[1], site)
+            )
+            return Tensor("dataset", stream) if name in _OP_METHODS else UNKNOWN
+        if isinstance(receiver, Made) and receiver.name.endswith("DataProvider"):
+            return Tensor("several", receiver.stream)
+        is_telling = receiver is UNKNOWN and name in _TELLING_METHODS and bool(arguments.positional)
+        is_next = receiver is UNKNOWN and name == "get_next" and "iter" in _receiver_text(site).lower()
+        if is_telling or is_next or (is_tensorflows and _makes_op(receiver, name)):
+            call.does = _building(call.name)
+            stream = streams.computed(call.name, arguments, site, receiver)
+            return Tensor("several" if _GIVES_SEVERAL.search(name) else "one", stream)
+        return UNKNOWN
+
+    def _input(self, arguments: Arguments, mode: str, site: Site) -> Stream:
+        function = arguments.get(0, "input_fn") or UNKNOWN
+        if isinstance(function, Made) and not function.name.endswith("_input_fn"):
+            return Stream()
+        return streams.stream_of(
+            self._invoke(function, Arguments((), {"mode": Constant(mode), "params": UNKNOWN}), site)
+        )
+
+
+def _makes_op(receiver: Value, method: str) -> bool:
+    if isinstance(receiver, Made) and not re.search("Optimizer|MovingAverage|Iterator|Queue|Reader$", receiver.name):
+        return method == "zero_state"
+    return method in _OP_METHODS
+
+
+def _epochs(function: str, arguments: Arguments, site: Site) -> Stream | None:
+    """Of a call that has the parameter `num_epochs`."""
+    if function not in _EPOCHS:
+        return None
+    position, default = _EPOCHS[function]
+    is_queued = not function.endswith(("_dataset", "limit_epochs"))
+    count = arguments.get(position, "num_epochs") or Constant(default)
+    return streams.repeated(count, Stream(is_queued=is_queued), site, function)
+
+
+def _name_in(arguments: Arguments, position: int | None) -> str:
+    given = arguments.get(position, "name")
+    return given.value if isinstance(given, Constant) and isinstance(given.value, str) else ""
+
+
+def _receiver_text(site: Site) -> str:
+    return spelling(part(site.node, "function")).rpartition(".")[0] if site.node.type == "call" else ""
+
+
+def _takes_input_function(call: Call) -> bool:
+    given = call.arguments.positional[0] if call.arguments.positional else None
+    is_function = isinstance(given, (Function, Partial)) or (isinstance(given, Made) and "input_fn" in given.name)
+    return "input_fn" in call.arguments.keywords or (is_function and call.receiver is UNKNOWN)
+
+
+def _runs_graph(call: Call, kind: str) -> bool:
+    receiver, keywords = call.receiver, call.arguments.keywords
+    if call.name in (".save", ".restore"):
+        is_saver = isinstance(receiver, Made) and receiver.name.endswith(("Saver", "import_meta_graph"))
+        return is_saver or (receiver is UNKNOWN and "saver" in _receiver_text(call.site).lower())
+    if call.name not in (".run", ".eval"):
+        return False
+    if kind == "session" or isinstance(receiver, Tensor) or keywords.keys() & {"feed_dict", "session"}:
+        return True
+    return receiver is UNKNOWN and call.name == ".run" and "sess" in _receiver_text(call.site).lower()

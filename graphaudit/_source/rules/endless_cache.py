@@ -1,0 +1,20 @@
+"""A cache of an input that never ends."""
+
+from collections.abc import Iterator
+
+from graphaudit._analysis.pipelines.checks import CACHE_AFTER_REPEAT
+from graphaudit._source.advice import Fault, locations
+from graphaudit._source.picture import Picture
+from graphaudit._source.values import Ending, Tensor
+
+
+def faults(picture: Picture) -> Iterator[Fault]:
+    for call in picture.calls:
+        before = call.receiver
+        if call.name == ".cache" and isinstance(before, Tensor) and before.stream.ending == Ending.ENDLESS:
+            finding = CACHE_AFTER_REPEAT.finding(
+                f"cache() keeps every element of an input that never ends, because of {before.stream.cause}().",
+                location=call.site.location(),
+                chain=locations([before.stream.site], without=call.site),
+            )
+            yield Fault(finding, (call.site,))

@@ -1,0 +1,116 @@
+"""Ops that are built again and again in one graph."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from graphaudit._analysis.causes.growth import GRAPH_GROWTH
+from graphaudit._analysis.causes.kinds import KINDS, CauseKind
+from graphaudit._analysis.fixes.fix import Api, Setting
+from graphaudit._analysis.fixes.growth import Assigning, fix_for_growth
+from graphaudit._source.advice import LISTED, Fault, locations, version_of
+from graphaudit._source.picture import FITS, RUNS, Picture, callers, walk
+from graphaudit._source.repeats import Repeat, assignment_nodes, builder_in, is_keras, kind_of, repeats
+from graphaudit._source.syntax import Site, part, spelling
+from graphaudit._source.values import Array, Constant, Tensor
+
+_STANDALONE_KERAS = re.compile(r"^ *(from keras\b|import (.*, *)?keras\b)", re.MULTILINE)
+_LONGEST_NAME = 60
+_PRECEDENCE = {kind: position for position, kind in enumerate(KINDS)}
+
+
+class _Line(NamedTuple):
+    site: Site
+    kind: CauseKind
+    chain: tuple[Site, ...]  # from the loop
+    repeat: Repeat
+
+
+def faults(picture: Picture) -> Iterator[Fault]:
+    lines: dict[tuple[str, int, int], _Line] = {}
+    for line in map(_line_to_edit, repeats(picture)):
+        if not any(site.is_ignored() for site in (line.site, line.repeat.call.site, *line.chain)):
+            lines[line.site.place] = min(lines.get(line.site.place, line), line, key=_rank)
+    groups: dict[object, list[_Line]] = defaultdict(list)
+    for line in lines.values():
+        groups[line.site.text, line.site.function, line.repeat.loop.site.place].append(line)
+    for group in groups.values():
+        yield from map(_fault, _by_cause(group))
+
+
+def _rank(line: _Line) -> tuple[bool, int]:
+    return not line.repeat.is_sure, _PRECEDENCE[line.kind]
+
+
+def _line_to_edit(repeat: Repeat) -> _Line:
+    builder = builder_in(repeat.path)
+    chain = (repeat.loop.site, *callers(repeat.path[:builder]))
+    if builder is None:
+        return _Line(repeat.call.site, kind_of(repeat.call), chain, repeat)
+    return _Line(repeat.path[builder].site, "model-rebuilt", chain, repeat)
+
+
+def _by_cause(lines: list[_Line]) -> list[list[_Line]]:
+    """What one function builds beside a model goes with the model, and plain ops go with whatever else it builds."""
+    by_kind: dict[CauseKind, list[_Line]] = defaultdict(list)
+    for line in sorted(lines, key=lambda line: (_rank(line), line.site.place)):
+        first = next(iter(by_kind), line.kind)
+        kind = "model-rebuilt" if "model-rebuilt" in by_kind else line.kind
+        by_kind[first if kind in ("other", "constants") else kind].append(line)
+    return list(by_kind.values())
+
+
+def _fault(lines: Sequence[_Line]) -> Fault:
+    site, kind, chain, repeat = lines[0]
+    is_written_out = repeat.loop.site.node.type == "call"
+    when = f"in each of {repeat.loop.turns} calls" if is_written_out else "by a loop that also runs the graph"
+    message = f"{KINDS[kind].repeated[0].lower()}{KINDS[kind].repeated[1:]}, {when}."
+    if not repeat.is_sure:
+        message += " The source leaves open whether that happens often, and in one graph."
+    api: Api = "session"
+    if is_keras(repeat.call) and repeat.loop.does & FITS:
+        api = "keras" if _STANDALONE_KERAS.search(repeat.call.site.text.code) else "tf.keras"
+    setting = Setting(version_of(site), api)
+    finding = GRAPH_GROWTH.finding(
+        message,
+        severity="warning" if repeat.is_sure else "info",
+        fix=fix_for_growth([kind], setting, _assigning(lines), _own_names(repeat)),
+        kind=kind,
+        count=len(lines),
+        location=site.location(),
+        sites=locations(line.site for line in lines[:LISTED]),
+        chain=locations(chain, without=site),
+    )
+    return Fault(finding, (site, *chain))
+
+
+def _assigning(lines: Sequence[_Line]) -> Assigning:
+    assigns = [line.repeat for line in lines if line.kind == "assign"]
+    given = [one.call.arguments.get(0 if one.call.name.startswith(".") else 1, "value") for one in assigns]
+    return Assigning(
+        reads_values=any(isinstance(value, (Constant, Array)) for value in given),
+        reads_tensors=any(isinstance(value, Tensor) for value in given),
+        has_many_targets=len(assigns) > 1
+        or any(block.kind == "loop" and not block.does & RUNS for one in assigns for block in one.path),
+    )
+
+
+def _own_names(repeat: Repeat) -> dict[str, str]:
+    call, names = repeat.call, {}
+    last = call.name.rpartition(".")[2]
+    for run, _ in walk(repeat.loop, lambda block: block.does & RUNS):
+        is_same_function = (run.site.text, run.site.function) == (call.site.text, call.site.function)
+        if (
+            run.name == ".run"
+            and is_same_function
+            and not isinstance(run.receiver, Tensor)
+            and run.arguments.positional
+        ):
+            names["sess"] = spelling(part(run.site.node, "function")).removesuffix(".run")
+    if last.endswith("variables_initializer") and not call.arguments.all():
+        names["initializer"] = last
+    elif last.startswith("assign") and len(operands := assignment_nodes(call)) > 1:
+        names |= {"method": last, "value": spelling(operands[1])}
+        names |= {"variable": spelling(operands[0])} if operands[0].type in ("identifier", "attribute") else {}
+    return {word: name for word, name in names.items() if len(name) <= _LONGEST_NAME and "\n" not in name}

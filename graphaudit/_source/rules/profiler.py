@@ -1,0 +1,35 @@
+"""A profiler that is started and never stopped."""
+
+from collections.abc import Iterator
+
+from graphaudit._analysis.fixes.speed import STOP_PROFILER
+from graphaudit._analysis.leaks.memory import MEMORY_GROWTH
+from graphaudit._source.advice import Fault
+from graphaudit._source.picture import Call, Picture
+from graphaudit._source.values import Constant
+
+_STOPS = ("tf.summary.trace_export", "tf.summary.trace_off", "tf.profiler.experimental.stop")
+
+
+def faults(picture: Picture) -> Iterator[Fault]:
+    stopping = {call.site.text.path for call in picture.calls if call.name in _STOPS}
+    for call in picture.calls:
+        if _starts(call) and call.site.text.path not in stopping:
+            is_summary = "summary" in call.name
+            finding = MEMORY_GROWTH.finding(
+                "the profiler is started, and this file never stops it, so it records every op until memory is full.",
+                severity="info" if stopping else "warning",
+                fix=STOP_PROFILER.text("2.0")
+                if is_summary
+                else "Call tf.profiler.experimental.stop() after a few steps.",
+                kind="profiler",
+                location=call.site.location(),
+                chain=(),
+            )
+            yield Fault(finding, (call.site,))
+
+
+def _starts(call: Call) -> bool:
+    if call.name == "tf.summary.trace_on":
+        return call.arguments.get(1, "profiler") == Constant(True)
+    return call.name == "tf.profiler.experimental.start"

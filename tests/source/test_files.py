@@ -1,0 +1,97 @@
+import json
+import re
+
+import pytest
+
+import graphaudit
+from graphaudit._source.libraries import OP_MAKERS
+from tests.support import op_makers
+from tests.support.environments import ROOT
+from tests.support.helpers import cli, only
+
+LEAK = "import tensorflow as tf\nfor step in range(99):\n    sess.run(tf.assign(w, step))  # größer\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        LEAK.encode("utf-8-sig"),
+        LEAK.replace("\n", "\r\n").encode(),
+        LEAK.replace("\n", "\r").encode(),
+        LEAK.rstrip().replace("    ", "\t").encode(),
+        LEAK.replace("tf\n", "tf\x0c\n").encode(),
+    ],
+)
+def test_a_file_reads_alike_however_it_was_saved(tmp_path, data):
+    (tmp_path / "a.py").write_bytes(data)
+    location = only(graphaudit.check(tmp_path).findings).evidence["location"]
+    assert (location["line"], location["source"]) == (3, LEAK.splitlines()[2].strip())
+
+
+def test_a_declared_encoding(tmp_path):
+    (tmp_path / "a.py").write_bytes(f"# coding: latin-1\n{LEAK}".encode("latin-1"))
+    assert only(graphaudit.check(tmp_path).findings).evidence["location"]["source"].endswith("größer")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"import tensorflow\ndef f(:\n    pass\nclass (\n",
+        b"import tensorflow\n\xff\xfe\x00",
+        b"import tensorflow\nx = " + b"[" * 20_000 + b"]" * 20_000,
+        b"import tensorflow\nx = " + b"a + " * 20_000 + b"a",
+        b"import tensorflow\n" + b"".join(b" " * depth + b"if x:\n" for depth in range(600)) + b" " * 600 + b"pass",
+        b"#" * (9 << 20),
+    ],
+    ids=["syntax", "bytes", "brackets", "operators", "indents", "large"],
+)
+def test_a_bad_file_costs_one_finding(write, tmp_path, data):
+    write("good.py", LEAK)
+    (tmp_path / "bad.py").write_bytes(data)
+    found = {one.code: (one.severity, one.evidence["location"]["file"]) for one in graphaudit.check(tmp_path).findings}
+    assert found == {
+        "graph-growth": ("warning", str(tmp_path / "good.py")),
+        "not-checked": ("warning", str(tmp_path / "bad.py")),
+    }
+
+
+def test_a_notebook_is_one_program(write):
+    sources = ["# Title", "%matplotlib inline\nimport tensorflow as t", "!ls\nwhile True:\n    sess.run(t.ones(1))"]
+    cells = [{"cell_type": "code" if number else "markdown", "source": one} for number, one in enumerate(sources)]
+    cells = [{**cell, "metadata": {}, "outputs": []} for cell in cells]
+    path = write("a.ipynb", json.dumps({"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": cells}))
+    location = only(graphaudit.check(path).findings).evidence["location"]
+    assert (location["cell"], location["line"]) == (3, 3)
+
+
+def test_what_is_not_the_users_is_skipped_unless_named(write, tmp_path):
+    for landmark in ("env/pyvenv.cfg", "third/tf/python/framework/ops.py", ".hidden/x", "lib/site-packages/x"):
+        write(landmark, "")
+    for folder in ("env", "third/tf", ".hidden", "lib/site-packages", "third"):
+        write(f"{folder}/a.py", LEAK)
+    assert graphaudit.check(tmp_path).files == 1
+    assert len(graphaudit.check(tmp_path / "env").findings) == 1
+
+
+def test_nothing_is_run(write, tmp_path):
+    write("helper.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    assert graphaudit.check(write("a.py", "import helper")).findings == ()
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_command_as_the_hook_runs_it(write, tmp_path):
+    write("a.py", LEAK)
+    entry = re.search(r"entry: graphaudit (.*)", (ROOT / ".pre-commit-hooks.yaml").read_text())[1]
+    done = cli(*entry.split(), "a.py", cwd=tmp_path)
+    assert (done.returncode, done.stdout[:31]) == (1, "a.py:3: warning: graph-growth: ")
+    assert cli("check", "a.py", cwd=tmp_path).returncode == 0
+    missing = cli("check", "b.py", cwd=tmp_path)
+    assert (missing.returncode, missing.stderr[:30]) == (2, "graphaudit: b.py: no such file")
+
+
+@pytest.mark.versions("1.15")
+def test_the_calls_that_make_ops_are_those_of_tensorflow(tensorflow):
+    derived = op_makers.merged([json.loads(tensorflow.run(op_makers.SCRIPT).splitlines()[-1])])
+    names = {f"{module}.{name}" for module, listed in derived["calls"].items() for name in listed.split()}
+    assert len(names) > 1500
+    assert names - OP_MAKERS == set()

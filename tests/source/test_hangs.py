@@ -1,0 +1,122 @@
+import csv
+
+import pytest
+
+import graphaudit
+from tests.support.environments import CASES
+from tests.support.helpers import only
+
+SET_UP = "model = tf.estimator.Estimator(model_fn)\nrows = tf.data.Dataset.range(9)\n"
+BY_MODE = (
+    "def f(mode):\n    if mode %s tf.estimator.ModeKeys.TRAIN:\n        return rows.repeat()  # AT\n    return rows\n"
+)
+WITH_EPOCHS = "def f(epochs=None):\n    return rows.repeat(epochs).batch(2)%s\n"
+WAITING = """
+batch = tf.train.batch(tf.train.slice_input_producer([x]%s), 4)  # AT
+sess = tf.Session()
+tf.train.start_queue_runners(sess)
+try:
+    while True:
+        sess.run(batch)
+        %s
+except tf.errors.OutOfRangeError:
+    pass
+"""
+MODEL_FN = """
+def update(loss):
+    return tf.train.AdamOptimizer().minimize(%s)  # AT
+def model_fn(features, mode):
+    %s
+    return tf.estimator.EstimatorSpec(mode, train_op=update(features))
+"""
+
+ENDLESS = {
+    "lambda": "model.evaluate(lambda: rows.repeat().map(parse).batch(2))  # AT",
+    "chain": "def f():\n    return (rows\n        .repeat()  # AT\n        .batch(2))\nmodel.evaluate(input_fn=f)",
+    "default": WITH_EPOCHS % "  # AT" + "model.evaluate(f)",
+    "partial": WITH_EPOCHS % "" + "model.evaluate(functools.partial(f, epochs=None))  # AT",
+    "closure": "def make(n):\n    return lambda: rows.repeat(n)\nmodel.evaluate(make(None))  # AT",
+    "mode": BY_MODE % "!=" + "model.evaluate(f)",
+    "second split": "for n in (1, None):\n    model.evaluate(lambda: rows.repeat(n))  # AT",
+    "arrays": "model.evaluate(tf.estimator.inputs.numpy_input_fn(x, num_epochs=None, shuffle=False))  # AT",
+    "csv": "model.evaluate(lambda: tf.data.experimental.make_csv_dataset(path, 4))  # AT",
+    "fused": "model.evaluate(lambda: rows.apply(tf.contrib.data.shuffle_and_repeat(5)))  # AT",
+    "tensors": "model.evaluate(lambda: ({'x': tf.constant(x)}, tf.ones([4])))  # AT",
+    "spec": "tf.estimator.EvalSpec(lambda: rows.repeat(), steps=None)  # AT",
+    "predict": "for one in model.predict(lambda: rows.repeat()):  # AT\n    print(one)",
+    "unknown estimator": "load().evaluate(input_fn=lambda: read().repeat())  # AT",
+    "waiting": WAITING % ("", "pass"),
+    "global step": MODEL_FN % ("loss", "pass"),
+    "training": "model.train(lambda: rows.repeat())  # AT\nmodel.evaluate(lambda: rows)",
+}
+HEALTHY = {
+    "steps": "model.evaluate(lambda: rows.repeat(), steps=n)",
+    "take": "model.evaluate(lambda: rows.repeat().take(5))",
+    "one epoch": WITH_EPOCHS % "" + "model.train(f, steps=9)\nmodel.evaluate(lambda: f(1))",
+    "unknown epochs": WITH_EPOCHS % "" + "model.evaluate(lambda: f(flags.epochs))",
+    "mode": BY_MODE % "==" + "model.train(f, max_steps=9)\nmodel.evaluate(f)",
+    "undecided": "def f():\n    d = rows\n    if flags.t:\n        d = d.repeat()\n    return d\nmodel.evaluate(f)",
+    "changed later": "n = 1\nmodel.evaluate(lambda: rows.repeat(n))\nn = None",
+    "options": "model.evaluate(lambda: rows.repeat(), **options)",
+    "default spec": "tf.estimator.EvalSpec(lambda: rows.repeat())",
+    "some predictions": "p = model.predict(lambda: rows.repeat())\nlist(itertools.islice(p, 5)); list(zip(p, x))",
+    "left loop": "for one in model.predict(lambda: rows.repeat()):\n    break",
+    "unknown tensors": "model.evaluate(lambda: tf.cast(read(), tf.float32))",
+    "waiting": WAITING % (", 1", "pass"),
+    "waiting with a limit": WAITING % ("", "if enough(): break"),
+    "global step": MODEL_FN % ("loss, tf.train.get_global_step()", "pass"),
+    "own step": MODEL_FN % ("loss", "tf.assign_add(tf.train.get_global_step(), 1)"),
+    "function once": "f = tf.function(g)\nfor step in range(99):\n    f(step)",
+    "function for each run": "for run in runs:\n    f = tf.function(g)\n    for step in range(99):\n        f(step)",
+    "stopped profiler": "tf.profiler.experimental.start('logs')\ntf.profiler.experimental.stop()",
+    "shape of an array": "tf.Session()\ntf.constant(np.load('table.npy').shape)",
+}
+OTHERS = {
+    "large-constant": "def f():\n    return np.load('g.npz')['e'].astype('f')\ntf.Variable(f())  # AT\ntf.Session()",
+    "retracing": "for step in range(99):\n    @tf.function  # AT\n    def f():\n        pass\n    f()",
+    "memory-growth": "tf.summary.trace_on(graph=True, profiler=True)  # AT",
+    "cache-after-repeat": "rows.repeat().cache()  # AT",
+    "blocked": "tf.Session().run(tf.train.slice_input_producer([x]))  # AT",
+    "never-exits": "for path in tf.train.checkpoints_iterator('.'):  # AT\n    pass",
+}
+
+
+@pytest.mark.parametrize("case", ENDLESS)
+def test_what_never_ends_is_named(check, case):
+    finding = only(check(SET_UP + ENDLESS[case]))
+    assert (finding.code, finding.severity == "info") == ("endless", False)
+    assert finding.evidence["location"]["source"].endswith("# AT")
+
+
+@pytest.mark.parametrize("case", HEALTHY)
+def test_healthy_code_has_no_finding(check, case):
+    assert check(SET_UP + HEALTHY[case]) == ()
+
+
+@pytest.mark.parametrize("code", OTHERS)
+def test_other_faults_have_the_code_that_they_have_elsewhere(check, code):
+    finding = only(check(SET_UP + OTHERS[code]))
+    assert (finding.code, finding.evidence["location"]["source"][-4:]) == (code, "# AT")
+
+
+def test_an_optimizer_that_keeps_graphs(check):
+    code = "o = %s\nm = tf.estimator.DNNClassifier(optimizer=o)\nfor turn in range(9):\n    m.train(f)"
+    assert only(check(code % "tf.train.AdamOptimizer()")).evidence["kind"] == "graphs"
+    assert check(code % "lambda: tf.train.AdamOptimizer()") == ()
+
+
+def test_eager_code_has_no_graph_to_hold_an_array(check):
+    assert check("tf.GradientTape()\ntf.constant(np.load('table.npy'))") == ()
+
+
+def test_a_hook_may_end_it(check):
+    assert only(check(SET_UP + "model.evaluate(lambda: rows.repeat(), hooks=[Stop()])")).severity == "info"
+
+
+def test_it_agrees_with_what_tensorflow_did():
+    folder = CASES / "evaluate"
+    with (folder / "cases.tsv").open() as file:
+        kinds = {f"{row['case']}.py": row["kind"] for row in csv.DictReader(file, delimiter="\t")}
+    errors = [one for one in graphaudit.check(folder).findings if one.severity != "info"]
+    blamed = {one.evidence["location"]["file"].rpartition("/")[2] for one in errors}
+    assert blamed == {name for name, kind in kinds.items() if kind == "endless"} | {"filter_rejects_all.py"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-SUITES = ("reading", "shapes", "rewriting", "watching", "lifting", "trees", "checking")
+SUITES = ("reading", "shapes", "rewriting", "watching", "lifting", "trees", "checking", "weights")
 
 
 def main() -> int:

@@ -43,6 +43,18 @@ def list_variables(prefix: str) -> None:
     tf.train.list_variables(prefix)
 
 
+def compare_values(prefixes: str) -> None:
+    """Takes two prefixes with a comma between them."""
+    import numpy as np
+    import tensorflow as tf
+
+    old, new = map(tf.train.load_checkpoint, prefixes.split(","))
+    for name in old.get_variable_to_shape_map():
+        before = old.get_tensor(name)
+        change = new.get_tensor(name) - before
+        print(name, np.abs(change).max(), np.linalg.norm(change) / np.linalg.norm(before))
+
+
 def import_meta_graph(path: str) -> None:
     import tensorflow.compat.v1 as tf
 

@@ -11,6 +11,7 @@ from typing import Any
 from google.protobuf import text_encoding, text_format
 
 from graphaudit._formats.checkpoint.write import Index, write_shard
+from graphaudit._formats.files.hashing import masked_crc_of_blocks
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import message_class, node_def, parse
 from graphaudit._formats.tensors.values import Value
@@ -112,6 +113,20 @@ def many_variables(path: Path, count: int) -> None:
         path.write_bytes(
             Index(None).with_shard(write_shard(file, {f"layer_{number}/bias": value for number in range(count)}))
         )
+
+
+def weights(path: Path, tensors: int, seed: int) -> None:
+    """A gigabyte of floats in all."""
+    import numpy as np
+
+    size, block = (1 << 30) // tensors, np.random.RandomState(seed).randn(1 << 18).astype(np.float32).tobytes()
+    repeats = [block] * (size // len(block))
+    entry = {"dtype": FLOAT, "shape": {"dim": [{"size": size // 4096}, {"size": 1024}]}, "size": size}
+    entry["crc32c"] = masked_crc_of_blocks(repeats)
+    with path.with_suffix(".data-00000-of-00001").open("wb") as file:
+        file.writelines(repeats * tensors)
+    make = message_class("BundleEntryProto")
+    path.write_bytes(Index(None).with_shard({f"w{n}": make(offset=n * size, **entry) for n in range(tensors)}))
 
 
 def tree(path: Path, folders: int) -> None:

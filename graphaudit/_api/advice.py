@@ -45,11 +45,11 @@ def _large_constants(finding: Finding) -> list[Mapping[str, Any]]:
 
 
 def _has_weights(meta: str) -> bool:
-    """Whole ones, in the V2 format."""
+    """Whole ones."""
     from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
 
     with suppress(FileError):
         save = one_meaning(meta).save
-        checkpoint = read_checkpoint(save) if save and save.index_file and not save.v1_data else None
+        checkpoint = read_checkpoint(save) if save else None
         return bool(checkpoint and all(map(storage.is_file, checkpoint.shards)) and not short_shards(checkpoint))
     return False

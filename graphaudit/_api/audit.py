@@ -2,6 +2,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from graphaudit._analysis.saves import file_checks
 from graphaudit._api.advice import with_rewrite_advice
@@ -19,29 +20,32 @@ from graphaudit._model.reports import AuditResult, Series
 from graphaudit._model.result import Finding, worst_first
 
 
-def audit(*paths: PathLike | Sequence[PathLike], jobs: int = 1, source: PathLike | None = None) -> AuditResult:
+def audit(
+    *paths: PathLike | Sequence[PathLike], jobs: int = 1, source: PathLike | None = None, values: bool = False
+) -> AuditResult:
     """Finds the saves at or below each path, and says which graphs grow, why, and until when.
 
     A path is a folder, a checkpoint prefix or any file of a save. `jobs` processes share the folders. With
     `source`, a Python file, a notebook or a folder of them, each cause has the lines that could have made it.
+    `values` reads all weights, to find NaNs and damage.
     """
     if source is None:
-        return _audit_saves(flat_paths(paths), jobs)
+        return _audit_saves(flat_paths(paths), jobs, values)
     from graphaudit._api.audit_source import with_lines
     from graphaudit._api.sources import read_sources
 
     sources = read_sources([os.fspath(source)])
-    return with_lines(_audit_saves(flat_paths(paths), jobs), sources)
+    return with_lines(_audit_saves(flat_paths(paths), jobs, values), sources)
 
 
-def _audit_saves(flat: list[str], jobs: int) -> AuditResult:
+def _audit_saves(flat: list[str], jobs: int, values: bool) -> AuditResult:
     if not flat or jobs < 1:
         raise GraphAuditError("audit needs at least one path, and at least one job.")
     folders, errors = gather(flat)
     findings = [with_evidence(file_checks.damaged(error), folder=error.path) for error in errors]
     files = {storage.join(*storage.split(path)) for path in flat if not storage.is_folder(path)}
     series: list[Series] = []
-    for result in _audit_all(folders, jobs):
+    for result in _audit_all(folders, jobs, values):
         series += result.series
         findings += result.findings
     _refuse_unreadable(flat, files, findings, has_series=bool(series))
@@ -53,12 +57,12 @@ def _is_part_of(prefix: str, files: set[str]) -> bool:
     return any(file == prefix or file.startswith(f"{prefix}.") for file in files)
 
 
-def _audit_all(folders: list[ModelFolder], jobs: int) -> Iterator[AuditResult]:
+def _audit_all(folders: list[ModelFolder], jobs: int, values: bool) -> Iterator[AuditResult]:
     sizes = [sum(save.graph_bytes for save in folder.saves) for folder in folders]
-    progress = listener.get()
-    progress.expect("Reading saves", sum(sizes))
+    progress, work = listener.get(), partial(audit_folder, values=values)
+    progress.expect("Reading saves", None if values else sum(sizes))
     if jobs == 1 or len(folders) < 2:
-        yield from map(audit_folder, folders)
+        yield from map(work, folders)
         return
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
@@ -69,7 +73,7 @@ def _audit_all(folders: list[ModelFolder], jobs: int) -> Iterator[AuditResult]:
         min(jobs, len(folders)), multiprocessing.get_context("fork" if may_fork else "spawn")
     ) as pool:
         chunk = max(1, min(8, len(folders) // (8 * jobs)))
-        for size, result in zip(sizes, pool.map(audit_folder, folders, chunksize=chunk), strict=True):
+        for size, result in zip(sizes, pool.map(work, folders, chunksize=chunk), strict=True):
             progress.advance(size)
             yield result
 

@@ -8,6 +8,7 @@ from graphaudit._analysis.saves.order import Numbered, families
 from graphaudit._analysis.saves.series import SeriesBuilder
 from graphaudit._analysis.saves.series_sorter import SeriesSorter
 from graphaudit._analysis.saves.size import variable_bytes
+from graphaudit._analysis.weights.non_finite import Health, non_finite
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
 from graphaudit._formats.discovery import is_events_name
 from graphaudit._formats.files import storage
@@ -25,8 +26,8 @@ from graphaudit._model.result import Finding, worst_first
 _CONSTANT_CODES = ("large-constant", "duplicate-constant", "graph-growth")
 
 
-def audit_folder(folder: ModelFolder) -> AuditResult:
-    return _FolderAudit(_with_stand_ins(folder)).run()
+def audit_folder(folder: ModelFolder, *, values: bool) -> AuditResult:
+    return _FolderAudit(_with_stand_ins(folder), values).run()
 
 
 def _with_stand_ins(folder: ModelFolder) -> ModelFolder:
@@ -42,8 +43,9 @@ def _with_stand_ins(folder: ModelFolder) -> ModelFolder:
 
 
 class _FolderAudit:
-    def __init__(self, folder: ModelFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: ModelFolder, reads_values: bool) -> None:
+        self._folder, self._reads_values = folder, reads_values
+        self._health: dict[Save, Health] = {}
         self._sorter = SeriesSorter(folder.path or ".")
         self._findings: list[Finding] = []
         self._without_graph: dict[SeriesBuilder, list[Save]] = {}
@@ -62,6 +64,9 @@ class _FolderAudit:
                     saves, is_newest=builder.members[-1].save == saves[-1], is_growing=builder.growing
                 )
             )
+        for builder, one in zip(self._sorter.builders, series, strict=True):
+            read = [self._health[member.save] for member in builder.members if member.save in self._health]
+            findings += [with_evidence(finding, series=one.name) for finding in non_finite(read)]
         if self._without_weights:
             findings.append(file_checks.missing_weights(self._without_weights))
         copies = {path: size for path in self._folder.side_files if (size := self._graph_bytes_in(path))}
@@ -117,7 +122,18 @@ class _FolderAudit:
             return None
         for short in short_shards(checkpoint):
             self._report(short)
+        if checkpoint and self._reads_values:
+            self._read_values(save, checkpoint)
         return checkpoint
+
+    def _read_values(self, save: Save, checkpoint: Checkpoint) -> None:
+        from graphaudit._api.values import Weights, has_data
+
+        if has_data(checkpoint):
+            weights = Weights(save, checkpoint)
+            self._health[save] = weights.health()
+            errors = [error for error in weights.errors if not isinstance(error, MissingFileError)]
+            self._findings += file_checks.newly_damaged(errors, self._findings)
 
     def _read_graphs(self, save: Save) -> Iterator[Graph]:
         if save.graph and save.kind != "events":

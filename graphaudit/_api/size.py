@@ -2,30 +2,42 @@ import os
 from dataclasses import replace
 
 from graphaudit._analysis.graph.totals import GROUPINGS
+from graphaudit._analysis.saves import file_checks
 from graphaudit._analysis.saves.size import measure_weights, with_graph
+from graphaudit._analysis.weights.non_finite import non_finite
 from graphaudit._api.advice import with_rewrite_advice
-from graphaudit._api.loading import load
+from graphaudit._api.loading import Loaded, load
 from graphaudit._api.options import PathLike
 from graphaudit._formats.files.blame import blaming
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.picture import Picture
+from graphaudit._model.progress import listener
 from graphaudit._model.reports import SizeResult
+from graphaudit._model.result import worst_first
 
 
-def size(path: PathLike, *, by: str | None = None, depth: int = 1, top: int = 20, retained: bool = False) -> SizeResult:
+def size(
+    path: PathLike,
+    *,
+    by: str | None = None,
+    depth: int = 1,
+    top: int = 20,
+    retained: bool = False,
+    values: bool = False,
+) -> SizeResult:
     """Says where the bytes of one save go.
 
     `path` is a folder, a checkpoint prefix or any file of a save. `by` is "scope", "op" or
     "device"; by default the result has the first two. Scopes are cut `depth` levels deep. Lists of
     groups and constants keep their `top` largest entries, or all of them for 0. `retained` gives
-    retained bytes even for a graph of over 20,000 ops.
+    retained bytes even for a graph of over 20,000 ops. `values` reads the weights, for each variable's figures.
     """
-    return size_with_picture(path, by=by, depth=depth, top=top, retained=retained, draw=False)[0]
+    return size_with_picture(path, by=by, depth=depth, top=top, retained=retained, values=values, draw=False)[0]
 
 
 def size_with_picture(
-    path: PathLike, *, by: str | None, depth: int, top: int, retained: bool, draw: bool
+    path: PathLike, *, by: str | None, depth: int, top: int, retained: bool, values: bool, draw: bool
 ) -> tuple[SizeResult, Picture | None]:
     if by not in (None, *GROUPINGS):
         raise GraphAuditError(f"Cannot group by {by!r}. Choose from {', '.join(GROUPINGS)}.")
@@ -39,9 +51,26 @@ def size_with_picture(
             result = with_graph(
                 result, loaded.graph, by=groupings, depth=depth, top=top or None, always_retained=retained
             )
+    if values:
+        result = _with_values(result, loaded)
     result = replace(result, findings=with_rewrite_advice(result.findings, lambda _: os.path.isdir(path)))
     if not draw or loaded.graph is None:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph
 
     return result, draw_graph(loaded.graph)
+
+
+def _with_values(result: SizeResult, loaded: Loaded) -> SizeResult:
+    from graphaudit._api.values import weights_of
+
+    weights = weights_of(loaded)
+    listener.get().expect("Reading values", weights.bytes)
+    figures = weights.statistics()
+    health = weights.health({name: (one.nans, one.infinities) for name, one in figures.items()})
+    damage = file_checks.newly_damaged(weights.errors, loaded.findings)
+    return replace(
+        result,
+        findings=worst_first([*result.findings, *non_finite([health]), *damage]),
+        variables=tuple(replace(one, values=figures.get(one.name)) for one in result.variables),
+    )

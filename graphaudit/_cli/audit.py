@@ -14,9 +14,10 @@ from graphaudit._cli.output import Output, output_options, report
     type=click.Path(readable=False),
     help="Your code: a Python file, a notebook or a folder. It is read, not run, to find the lines.",
 )
+@click.option("--values", is_flag=True, help="Read all weights too, to find NaNs and corrupt saves.")
 @click.option("--jobs", metavar="N", type=click.IntRange(min=1), default=1, help="Audit N folders at a time.")
 @output_options("html")
-def command(paths: tuple[str, ...], source: str | None, jobs: int, **output: Any) -> None:
+def command(paths: tuple[str, ...], source: str | None, values: bool, jobs: int, **output: Any) -> None:
     """Say which graphs grow from save to save, why, and when saving will fail.
 
     PATH is a model folder, a tree of them, a checkpoint prefix or any file of a save. It may be a URL such as s3://bucket/runs.
@@ -25,4 +26,4 @@ def command(paths: tuple[str, ...], source: str | None, jobs: int, **output: Any
     Example:
       graphaudit audit runs/my_model --source .
     """
-    report(lambda: graphaudit.audit(*paths, jobs=jobs, source=source), Output(**output))
+    report(lambda: graphaudit.audit(*paths, jobs=jobs, source=source, values=values), Output(**output))

@@ -8,8 +8,9 @@ from graphaudit._cli.output import Output, output_options, report_with_picture
 @click.command("diff", short_help="Compare two saves.")
 @click.argument("old", type=click.Path(readable=False))
 @click.argument("new", type=click.Path(readable=False))
+@click.option("--values", is_flag=True, help="Read the weights, and say how far each variable has moved.")
 @output_options("html", "dot", "svg")
-def command(old: str, new: str, **output: Any) -> None:
+def command(old: str, new: str, values: bool, **output: Any) -> None:
     """Compare two saves, and say whether NEW only extends OLD, as after a leak.
 
     Each is a checkpoint prefix, any file of a save, or a folder, which stands for its latest save.
@@ -20,4 +21,4 @@ def command(old: str, new: str, **output: Any) -> None:
     """
     from graphaudit._api.diff import diff_with_picture
 
-    report_with_picture(lambda draw: diff_with_picture(old, new, draw=draw), Output(**output))
+    report_with_picture(lambda draw: diff_with_picture(old, new, values=values, draw=draw), Output(**output))

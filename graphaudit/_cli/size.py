@@ -17,6 +17,7 @@ from graphaudit._cli.output import output_options, report_with_picture, take_out
     "--top", metavar="N", type=click.IntRange(min=0), help="List the N largest; 0 for all. Default: 20, or 200 in HTML."
 )
 @click.option("--retained", is_flag=True, help="Give retained bytes even for a graph of over 20,000 ops.")
+@click.option("--values", is_flag=True, help="Read the weights: each variable's range, mean, zeros and NaNs.")
 @output_options("html", "dot", "svg")
 def command(path: str, top: int | None, **options: Any) -> None:
     """Show where the bytes of one save go: sections, scopes, ops, constants and variables.

@@ -8,9 +8,9 @@ from itertools import pairwise
 from typing import Protocol
 
 from graphaudit._live.decoding import SCRIPT, Event, Exited, Gone, describe_exit
-from graphaudit._live.source import failure_of
+from graphaudit._live.source import failure_of, locate
 from graphaudit._live.stalls import read_dump, stall_of
-from graphaudit._model.observations import Failure, Script, Stall
+from graphaudit._model.observations import FailedRestore, Failure, Script, Stall
 from graphaudit._probe import events
 from graphaudit._probe.ownership import Ownership
 
@@ -123,6 +123,9 @@ class Watch:
                     f"TensorFlow {self.script.version} should have {', '.join(fresh)}, and does not. "
                     "What passes through there is not watched."
                 )
+            case events.RestoreFailed():
+                restore = FailedRestore(event, locate(next(iter(event.stack), None)))
+                self.script.failed_restores.setdefault(event.stack, restore)
             case events.Ended(crash):
                 self._note_end(crash and failure_of(crash))
             case Gone():

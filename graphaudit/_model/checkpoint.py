@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from graphaudit._model.graph import Shape
 
 SaveKind = Literal["checkpoint", "saved_model", "graph", "events"]
+Layout = tuple[bytes, ...]
 
 
 class Variable(NamedTuple):
@@ -13,6 +14,7 @@ class Variable(NamedTuple):
     shape: Shape
     bytes: int | None
     checksum: int | None  # changes with the value
+    layout: Layout = ()  # how it is partitioned, on which its checksum depends too
 
 
 class Checkpoint(NamedTuple):

@@ -33,3 +33,7 @@ class DamagedFileError(FileError):
         self, path: str, cause: str, advice: str = "Copy it again from its source, or use another save."
     ) -> None:
         super().__init__(path, cause, advice)
+
+
+class WireError(ValueError):
+    """These bytes are not a protocol buffer. Whoever knows the file turns this into a DamagedFileError."""

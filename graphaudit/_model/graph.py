@@ -82,6 +82,14 @@ class Function(NamedTuple):
     file_bytes: int
 
 
+class Declared(NamedTuple):
+    """A variable as a graph's collections have it. For a partition, `name` and `shape` are those of the whole."""
+
+    name: str
+    shape: Shape
+    is_trainable: bool
+
+
 class Graph(NamedTuple):
     path: str
     kind: GraphKind
@@ -94,6 +102,7 @@ class Graph(NamedTuple):
     collections: Mapping[str, int]  # name -> bytes
     tensorflow_version: str | None
     meta_graphs: int
+    variables: Mapping[str, Declared] = {}  # by node
 
     def bodies(self) -> Iterator[tuple[str | None, Nodes]]:
         """The top level, named None, and then each function."""

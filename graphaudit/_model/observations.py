@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from graphaudit._model.graph import Graph
 from graphaudit._model.live import Location
-from graphaudit._probe.events import Frame, KerasLoop, Stack, StepsBegan
+from graphaudit._probe.events import Frame, KerasLoop, RestoreFailed, Stack, StepsBegan
 
 _BUSY_SHARE = 0.3
 Method = Literal["train", "evaluate", "predict"]
@@ -42,6 +42,11 @@ class Files(NamedTuple):
     scratch: str = ""
 
 
+class FailedRestore(NamedTuple):
+    seen: RestoreFailed
+    location: Location | None
+
+
 @dataclass
 class Script:
     """What both dry-run and trace learn of a script as a whole."""
@@ -51,6 +56,7 @@ class Script:
     files: Files | None = None  # once it has ended
     is_launcher: bool = False
     skipped: Sequence[Location] = ()  # lines of a notebook
+    failed_restores: dict[Stack, FailedRestore] = field(default_factory=dict)  # the first of each line
 
 
 @dataclass

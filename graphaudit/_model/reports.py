@@ -25,11 +25,25 @@ class ConstantInfo:
 
 
 @dataclass(frozen=True)
+class Statistics:
+    """The first four are of the finite elements."""
+
+    min: float | None
+    max: float | None
+    mean: float | None
+    deviation: float | None
+    zeros: int
+    nans: int
+    infinities: int
+
+
+@dataclass(frozen=True)
 class VariableInfo:
     name: str
     dtype: str
     shape: Shape
     bytes: int | None
+    values: Statistics | None = None
 
 
 @dataclass(frozen=True)
@@ -92,8 +106,34 @@ class Changes:
 
 
 @dataclass(frozen=True)
+class Rename:
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class VariableDetail:
+    """A renamed variable is listed once, under its new name. The last three need its values."""
+
+    name: str
+    old_dtype: str | None
+    new_dtype: str | None
+    old_shape: Shape
+    new_shape: Shape
+    slot_of: str | None
+    max_change: float | None = None
+    relative_change: float | None = None
+    non_finite: int | None = None
+
+
+@dataclass(frozen=True)
 class VariableChanges(Changes):
+    """`added` and `removed` go by name alone, and so include the renamed."""
+
     reshaped: tuple[str, ...] = ()
+    renamed: tuple[Rename, ...] = ()
+    details: tuple[VariableDetail, ...] = ()
+    unmoved: tuple[str, ...] | None = None  # of the trainable ones, if values were compared
 
 
 @dataclass(frozen=True)

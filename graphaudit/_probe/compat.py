@@ -155,6 +155,7 @@ PROFILER_START = _target(_PROFILERS, "start", since=(1, 14))
 PROFILER_STOP = _target(_PROFILERS, "stop", since=(1, 14))
 
 SAVER_SAVE = _target(".training.saver", "Saver.save")
+SAVER_RESTORE = _target(".training.saver", "Saver.restore")
 EXPORT_META_GRAPH = _target(".training.saver", "export_meta_graph")
 ADD_META_GRAPH = _target(
     ".saved_model.builder_impl", "SavedModelBuilder.add_meta_graph _SavedModelBuilder.add_meta_graph"
@@ -193,7 +194,7 @@ PATH_USES = {
     _file_function("create_dir"): (0, "fill"),
     _file_function("recursive_create_dir"): (0, "fill"),
     _target(_FILES, "atomic_write_string_to_file"): (0, "state"),
-    _target(".training.saver", "Saver.restore"): (2, "read"),
+    SAVER_RESTORE: (2, "read"),
     _target(_OBJECTS, "TrackableSaver.restore CheckpointableSaver.restore", since=(1, 9)): (1, "read"),
     _target(_CHECKPOINT_READERS, "NewCheckpointReader"): (0, "read"),
     _target(".ops.gen_io_ops", "restore_v2 read_file"): (0, "read"),
@@ -488,6 +489,17 @@ def is_short_lived(graph: Any) -> bool:
 
 def is_kept_by_keras(graph: Any) -> bool:
     return getattr(graph, "name", "") == "keras_graph"
+
+
+def strings_of(constant: Any) -> List[str]:
+    """Of a Const op."""
+    return [text.decode(errors="replace") for text in constant.node_def.attr["value"].tensor.string_val]
+
+
+def takes_seed(op_type: str) -> bool:
+    registry = importlib.import_module("tensorflow.python.framework.op_def_registry")
+    definition = registry.get(op_type) if hasattr(registry, "get") else registry.get_registered_ops().get(op_type)
+    return definition is not None and any(attribute.name == "seed2" for attribute in definition.attr)
 
 
 def cause_of(error: BaseException) -> BaseException:

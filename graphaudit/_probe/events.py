@@ -61,6 +61,24 @@ class Ended(NamedTuple):
     crash: Optional[Crash] = None
 
 
+class SavedAs(NamedTuple):
+    key: str
+    dtype: str  # empty where it is not known
+    shape: Optional[Tuple[int, ...]]
+    variable: str = ""  # that a Saver restores it to
+    is_partitioned: bool = False
+
+
+class RestoreFailed(NamedTuple):
+    path: str
+    error: str  # the name of its class
+    stack: Stack
+    stored: Tuple[SavedAs, ...]
+    wanted: Tuple[SavedAs, ...]
+    has_all_variables: bool  # the Saver, of those in its graph
+    restorer: str  # "script", "estimator", or the "manager" of another managed session
+
+
 class QueueRunner(NamedTuple):
     queue: str
     enqueues: Tuple[str, ...]
@@ -292,3 +310,4 @@ class ModelRan(NamedTuple):
     error: Optional[str]
     outputs: Dict[str, str]
     failures: Dict[str, str]
+    telling: Tuple[str, ...] = ()  # the outputs that depend on both a moved constant and an input

@@ -2,6 +2,7 @@
 
 import faulthandler
 import os
+import re
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
 from . import compat, events, frames, hooks
 from .channel import Channel
 from .hooks import Hook, Installed, Release, Target
+from .inspection import restores
 from .inspection.inspector import Inspector
 from .life import Life
 from .memory import resident_bytes
@@ -29,6 +31,10 @@ def describe_crash(error: BaseException) -> events.Crash:
     headline = text.splitlines()[0]
     if headline.endswith(("in converted code:", "in user code:")):
         headline = text.splitlines()[-1].strip()
+    # The error of a restore starts with a paragraph that fits any.
+    if "Restoring from checkpoint failed" in headline:
+        cause = re.search(r"(Key|Tensor name) .* not found.*|Assign requires shapes.*|tensor_name = .*", text)
+        headline = f"{type(error).__name__}: {cause.group()}" if cause else headline
     if isinstance(error, SyntaxError) and error.filename:
         stack = ((os.path.abspath(error.filename), error.lineno or 0, "<module>"), *stack)
         headline = f"{type(error).__name__}: {error.msg}"
@@ -80,7 +86,7 @@ class Watcher:
 
     def attach(self, life: Life) -> None:
         protect()
-        self.installed = Installed([*self.hooks(), *self._inspector.hooks()])
+        self.installed = Installed([*self.hooks(), *self._inspector.hooks(), restores.hook(self.channel.send)])
         life.on_start.append(self.channel.open)
         life.on_fork.append(self.on_fork)
         life.on_end.append(self._on_end)

@@ -9,7 +9,7 @@ from graphaudit._model.dtypes import describe_type
 from graphaudit._model.result import Finding
 from graphaudit._model.units import format_bytes, plural
 
-_FRAMES, _CALLERS = 8, 3
+_FRAMES, _CALLERS, _MISMATCHES = 8, 3, 12
 
 
 class Exhibit(NamedTuple):
@@ -103,6 +103,18 @@ def _suspects(suspects: Sequence[Mapping[str, Any]]) -> Iterator[Exhibit]:
         yield Exhibit("Also", "", code=[*(f"{place(one)}  {one['source']}" for one in rivals[:_CALLERS]), *more])
 
 
+def _mismatches(evidence: Mapping[str, Any]) -> Iterator[Exhibit]:
+    kinds = {
+        "Lacks": [[name, ""] for name in evidence["missing"]],
+        "Names": [[one["new"], f"is {one['old']} there"] for one in evidence["renamed"]],
+        "Shapes": [[one["name"], f"{one['new_type']}, but {one['old_type']} there"] for one in evidence["reshaped"]],
+    }
+    for label, rows in kinds.items():
+        more = [[f"and {len(rows) - _MISMATCHES:,} more, in --format json", ""]] if len(rows) > _MISMATCHES else []
+        if rows:
+            yield Exhibit(label, "", rows[:_MISMATCHES] + more, "ll")
+
+
 def exhibits(finding: Finding) -> Iterator[Exhibit]:
     evidence = finding.evidence
     if evidence.get("traceback"):
@@ -122,6 +134,8 @@ def exhibits(finding: Finding) -> Iterator[Exhibit]:
     yield from _suspects(evidence.get("locations", ()))
     if sites := evidence.get("sites"):
         yield _sites(sites, evidence["count"])
+    if "renamed" in evidence:
+        yield from _mismatches(evidence)
     if files := evidence.get("files"):
         yield Exhibit(
             "Where", "", [[os.path.basename(file["path"]), format_bytes(file["bytes"])] for file in files], "lr"

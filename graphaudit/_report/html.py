@@ -14,7 +14,7 @@ from graphaudit._model.picture import Branch, Picture
 from graphaudit._model.reports import Series
 from graphaudit._model.result import Result, to_plain
 from graphaudit._model.units import GRAPH_LIMIT, format_bytes, format_number, format_seconds, plural
-from graphaudit._report import chart, evidence, overview, text_audit, text_diff, text_size, text_trace
+from graphaudit._report import chart, evidence, overview, text_audit, text_diff, text_size, text_trace, text_variables
 from graphaudit._report.chart import Chart, line_chart
 from graphaudit._report.dot import scope_graph, to_svg
 from graphaudit._report.layout import printable
@@ -102,6 +102,7 @@ def page(result: Result, picture: Picture | None) -> str:
         size=text_size,
         diff=text_diff,
         trace=text_trace,
+        variables=text_variables,
         describe_type=describe_type,
         plural=plural,
         series_charts=_series_charts,

@@ -5,6 +5,7 @@ from graphaudit._model.result import to_plain
 from graphaudit._model.units import format_bytes
 from graphaudit._report.layout import heading, paragraph, some, table
 from graphaudit._report.text_findings import finding_lines
+from graphaudit._report.text_variables import variable_lines
 
 RELATIONS = {
     None: "A graph is missing, so only the variables are compared.",
@@ -49,9 +50,9 @@ def lines(result: DiffResult) -> Iterator[str]:
     yield from _changes("Ops", Changes(removed=result.examples.removed, changed=result.examples.changed), counts)
     yield from _changes("Functions", result.functions, {})
     if result.variables is None:
-        yield "Variables are not compared: a checkpoint is missing."
+        yield "Variables are not compared: one side has none."
     else:
-        yield from list(_changes("Variables", result.variables, {})) or ["No variable is seen to differ."]
+        yield from variable_lines(result.variables)
 
 
 def _changes(subject: str, changes: Changes, counts: dict[str, int | None]) -> Iterator[str]:

@@ -1,14 +1,16 @@
 from collections.abc import Iterator
 
-from graphaudit._model.dtypes import describe_type
-from graphaudit._model.reports import ConstantInfo, SizeResult
+from graphaudit._model.dtypes import describe_type, element_count
+from graphaudit._model.reports import ConstantInfo, SizeResult, VariableInfo
 from graphaudit._model.result import to_plain
 from graphaudit._model.units import NOTABLE_CONSTANT, format_bytes, plural
 from graphaudit._report.evidence import constant_name, constant_use
 from graphaudit._report.layout import heading, paragraph, table
 from graphaudit._report.text_findings import finding_lines
+from graphaudit._report.text_variables import figure
 
 _VARIABLES_SHOWN, _RETAINED_SHOWN = 10, 5
+VALUE_HEADS = ("Min", "Max", "Mean", "Deviation", "Zeros", "Non-finite")
 
 
 def share(part: float) -> str:
@@ -76,15 +78,32 @@ def _constants(result: SizeResult) -> Iterator[str]:
         yield from table(rows, "llrrrl", header=["Constant", "Type", "Stored", "In memory", "Copies", "Role"])
 
 
+def value_cells(variable: VariableInfo) -> list[str]:
+    values = variable.values
+    if values is None:
+        return [""] * len(VALUE_HEADS)
+    zeros = share(values.zeros / (element_count(variable.shape) or 1)) if values.zeros else "0"
+    figures = map(figure, (values.min, values.max, values.mean, values.deviation))
+    return [*figures, zeros, f"{values.nans + values.infinities:,}"]
+
+
 def _variables(result: SizeResult) -> Iterator[str]:
     if not result.variables:
         return
+    has_values = any(one.values for one in result.variables)
     rows = [
-        [one.name, describe_type(one.dtype, one.shape), optional_bytes(one.bytes)]
+        [
+            one.name,
+            describe_type(one.dtype, one.shape),
+            optional_bytes(one.bytes),
+            *(value_cells(one) if has_values else ()),
+        ]
         for one in result.variables[:_VARIABLES_SHOWN]
     ]
     yield ""
-    yield from table(rows, "llr", header=["Variable", "Type", "Size"])
+    yield from table(
+        rows, "ll".ljust(len(rows[0]), "r"), header=["Variable", "Type", "Size", *VALUE_HEADS][: len(rows[0])]
+    )
     more = " --format json lists them all." if len(result.variables) > len(rows) else ""
     yield (
         f"  {plural(len(result.variables), 'variable')}, "

@@ -1,16 +1,18 @@
 """Converts the saves of a selection one at a time, and hands them to a writer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.graph import constants
 from graphaudit._analysis.graph.setting import setting_of
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
+from graphaudit._formats.checkpoint.stored import Stored
+from graphaudit._formats.checkpoint.v1_values import v1_values
 from graphaudit._formats.checkpoint.write import Index
 from graphaudit._formats.files import storage
 from graphaudit._formats.files.blame import blaming
-from graphaudit._formats.graph.editable import read_editable
+from graphaudit._formats.graph.editable import meta_graphs, read_editable
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.collector import collector_paused
@@ -18,6 +20,7 @@ from graphaudit._model.errors import FileError
 from graphaudit._model.graph import Graph, Tensor
 from graphaudit._model.progress import listener
 from graphaudit._rewrite.convert import Converted, Roles, convert
+from graphaudit._rewrite.old_savers import upgrade_restores
 from graphaudit._rewrite.plan import Options
 from graphaudit._rewrite.sources import Selection
 from graphaudit._rewrite.writer import FEEDS_FILE, Writer
@@ -31,6 +34,7 @@ class Done(NamedTuple):
     graph_bytes: int
     weights: Index | None  # None for a graph without weights
     feeds_file: str | None = None
+    v1_values: Mapping[str, Stored] = {}  # which become the first shard of `weights`
 
 
 class Job:
@@ -70,9 +74,8 @@ class Job:
             self._writer.copy_small_files(selection.folder or "", selection.small_files)
 
     def _weights(self, save: Save) -> Index | None:
-        if save.v1_data:
-            advice = "Restore it in TensorFlow and save it with a new tf.train.Saver(), which writes the V2 format."
-            raise FileError(save.v1_data[0], "a V1 checkpoint, which cannot take more variables", advice)
+        if save.v1_data and not save.index_file:
+            return Index(None)
         checkpoint = read_checkpoint(save)
         for error in short_shards(checkpoint):
             raise error
@@ -81,19 +84,21 @@ class Job:
         return None
 
     def _convert(self, save: Save, earlier: dict[str, Value]) -> Done:
-        index = self._weights(save)
+        index, old = self._weights(save), {} if save.index_file else v1_values(save.v1_data)
         if not save.graph:
             if index is None:
                 raise FileError(
                     save.prefix, "it has no .meta, and only part of its weights", "Copy its other files here too."
                 )
             # These weights are restored with the graph of an earlier save.
-            return Done(save, Converted(variables=earlier), 0, index)
+            return Done(save, Converted(variables=earlier), 0, index, v1_values=old)
         listener.get().expect(f"Reading {save.name}", save.graph_bytes)
         message, graph = read_editable(save.graph)
         self.setting = setting_of(graph)
-        saved_names = {key.decode(errors="replace") for key in index.entries} if index else set()
+        saved_names = {key.decode(errors="replace") for key in (index.entries if index else ())} | set(old)
         with blaming(save.graph), collector_paused():
+            for meta in meta_graphs(message) if old else ():
+                upgrade_restores(meta.graph_def)
             converted = convert(message, save.graph, self._options, saved_names, _roles(graph, self._options.min_size))
         if index is None and converted.needs_weights and not self._options.to_placeholder:
             advice = "Copy its .index and .data files here too, or use --to placeholder."
@@ -109,7 +114,7 @@ class Job:
             f"Comparing the copies in {save.name}", sum(t.stored_bytes * len(c) for t, c in converted.copies.items())
         )
         self._compare_copies(converted)
-        return Done(save, converted, len(converted.graph), index)
+        return Done(save, converted, len(converted.graph), index, v1_values=old)
 
     def _compare_copies(self, converted: Converted) -> None:
         for tensor, copies in converted.copies.items():
@@ -124,7 +129,7 @@ class Job:
         if self._writer:
             listener.get().expect(f"Writing {done.save.name}", None)
             if done.weights:
-                self._writer.write_weights(done.save, done.weights, done.converted.variables)
+                self._writer.write_weights(done.save, done.weights, done.converted.variables, done.v1_values)
             if done.save.graph:
                 self._writer.write_graph(done.save, done.converted.graph)
 

@@ -45,7 +45,9 @@ def _from_folder(folder: ModelFolder) -> Selection:
         return Selection([chosen], chosen[0], path, [])
     ordered = [[numbered.save for numbered in family] for family in families(folder._replace(saves=tuple(chosen)))]
     current = next((save for save in chosen if save.name in folder.history[-1:]), chosen[0])
-    parts = {file for save in chosen for file in (save.graph, save.index_file, *save.data)} | {folder.state_file}
+    parts = {file for save in chosen for file in (save.graph, save.index_file, *save.data, *save.v1_data)} | {
+        folder.state_file
+    }
     others = [entry.name for entry in storage.list_folder(path) if storage.join(folder.path, entry.name) not in parts]
     small = {name: small_files(path, name) for name in others}
     left = [name for name in others if not small[name]]

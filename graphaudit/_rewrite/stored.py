@@ -5,11 +5,12 @@ import zipfile
 from collections.abc import Iterator
 
 from graphaudit._formats.checkpoint.read import shard_path
+from graphaudit._formats.checkpoint.stored import Stored
 from graphaudit._formats.checkpoint.write import Index, stored_form
 from graphaudit._formats.files.storage import BLOCK, Source
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.npz import array_file
-from graphaudit._formats.tensors.values import same_bytes
+from graphaudit._formats.tensors.values import Value, same_bytes
 from graphaudit._rewrite.job import Done
 from graphaudit._rewrite.writer import old_shards, output_paths
 
@@ -37,8 +38,9 @@ def _checkpoint_differences(prefix: str, done: Done, old: Index) -> Iterator[str
     for shard, path in enumerate(old_shards(done.save, old)):
         if os.path.exists(path) and not same_bytes(_blocks(path), _blocks(shard_path(prefix, shard, new.shards))):
             yield f"the copy of {path} differs from it"
-    for name, value in done.converted.variables.items():
+    written: dict[str, Value | Stored] = {**done.v1_values, **done.converted.variables}
+    for name, value in written.items():
         entry = parse("BundleEntryProto", new.entries.get(name.encode(), b""))
         stored = _blocks(shard_path(prefix, entry.shard_id, new.shards), entry.offset, entry.size)
         if not same_bytes(stored, (block for block, _ in stored_form(value))):
-            yield f"{name} in {done.save.name} differs from the original constant"
+            yield f"{name} in {done.save.name} differs from the original"

@@ -1,6 +1,7 @@
 """Proves that a rewritten model computes what the original does, or says why it cannot."""
 
 import os
+import re
 import signal
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -10,10 +11,11 @@ from graphaudit._live.child import Child
 from graphaudit._live.decoding import Exited, describe_exit
 from graphaudit._live.interpreter import NoTensorFlowError, find_interpreter
 from graphaudit._live.program import PROBE_MAIN
+from graphaudit._model.checkpoint import Save
 from graphaudit._model.errors import FileError
 from graphaudit._model.progress import listener
 from graphaudit._model.rewriting import Verification
-from graphaudit._model.units import GRAPH_LIMIT, plural
+from graphaudit._model.units import GRAPH_LIMIT, first_few, plural
 from graphaudit._probe import events
 from graphaudit._rewrite.job import Done
 from graphaudit._rewrite.stored import stored_differences
@@ -73,7 +75,7 @@ def _request(folder: str, done: Done) -> dict[str, Any]:
     original = {
         "kind": save.kind,
         "graph": os.path.abspath(save.path),
-        "prefix": os.path.abspath(save.index_file).removesuffix(".index") if save.index_file and has_weights else None,
+        "prefix": _restorable(save) if has_weights else None,
         "too_large": save.graph_bytes >= GRAPH_LIMIT,
     }
     rewritten = {
@@ -88,6 +90,13 @@ def _request(folder: str, done: Done) -> dict[str, Any]:
         "changed": done.converted.changed,
         "unset": done.converted.unset,
     }
+
+
+def _restorable(save: Save) -> str | None:
+    """What TensorFlow takes for its weights: a prefix, or a pattern for the files of a V1 checkpoint."""
+    if save.index_file:
+        return os.path.abspath(save.index_file).removesuffix(".index")
+    return re.sub(r"-\d{5}(?=-of-\d{5}$)", "-?????", os.path.abspath(save.v1_data[0])) if save.v1_data else None
 
 
 def _run_both(python: str, request: dict[str, Any], name: str, timeout: float) -> Verdict:
@@ -133,6 +142,14 @@ def _judge(runs: Mapping[events.Side, events.ModelRan], lead: str, name: str) ->
     if not tensors:
         reason = next(iter(original.failures.values()), "none is free of side effects and repeatable")
         return Verdict("unverifiable", f"{lead}both versions of {name} load, but no output could be computed: {reason}")
+    if original.telling and not set(original.telling) & set(tensors):
+        reasons = (text for key, text in original.failures.items() if key.rpartition("@")[0] in original.telling)
+        return Verdict(
+            "unverifiable",
+            f"{lead}both versions of {name} load, but no output that depends on both its inputs and the moved "
+            f"constants could be run: {first_few(original.telling)} ({next(reasons, 'not repeatable')}).",
+        )
+    tensors.sort(key=lambda tensor: tensor not in original.telling)
     skipped = len({key.rpartition("@")[0] for key in (*original.outputs, *original.failures)}) - len(tensors)
     note = f"; {skipped} more cannot be repeated on generated feeds" if skipped else ""
     outputs = f"{plural(len(tensors), 'output')} of {name}"

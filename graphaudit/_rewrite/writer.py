@@ -8,12 +8,13 @@ from typing import Any
 from graphaudit._formats.checkpoint.checksums import mismatches
 from graphaudit._formats.checkpoint.read import shard_path
 from graphaudit._formats.checkpoint.state_file import STATE_FILE, encode_state
+from graphaudit._formats.checkpoint.stored import Stored
 from graphaudit._formats.checkpoint.write import Index, write_shard
 from graphaudit._formats.discovery import SAVED_MODEL_FILES
 from graphaudit._formats.tensors.npz import write_npz
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
-from graphaudit._model.errors import DamagedFileError
+from graphaudit._model.errors import DamagedFileError, FileError
 from graphaudit._model.units import first_few
 
 FEEDS_FILE = "constants.npz"
@@ -29,9 +30,8 @@ def output_paths(folder: str, save: Save) -> tuple[str, str]:
 
 
 def old_shards(save: Save, index: Index) -> list[str]:
-    return [
-        shard_path((save.index_file or "").removesuffix(".index"), shard, index.shards) for shard in range(index.shards)
-    ]
+    count = index.shards if save.index_file else 0
+    return [shard_path((save.index_file or "").removesuffix(".index"), shard, count) for shard in range(count)]
 
 
 def link_or_copy(source: str, target: str) -> None:
@@ -39,6 +39,15 @@ def link_or_copy(source: str, target: str) -> None:
         os.link(source, target)
     except OSError:
         shutil.copyfile(source, target)
+
+
+def _converted(path: str, v1_values: Mapping[str, Stored]) -> dict[str, Any]:
+    try:
+        with open(path, "xb") as file:
+            return write_shard(file, v1_values)
+    except FileError:
+        os.remove(path)
+        raise
 
 
 class Writer:
@@ -64,10 +73,14 @@ class Writer:
                     shutil.copyfile(os.path.join(folder, name), os.path.join(target, name))
         os.makedirs(os.path.join(self._folder, "variables"), exist_ok=True)
 
-    def write_weights(self, save: Save, index: Index, variables: Mapping[str, Value]) -> None:
+    def write_weights(
+        self, save: Save, index: Index, variables: Mapping[str, Value], v1_values: Mapping[str, Stored]
+    ) -> None:
         """A damaged save raises, and leaves no file."""
         prefix = output_paths(self._folder, save)[1]
         os.makedirs(os.path.dirname(prefix), exist_ok=True)
+        if v1_values:
+            index.add_shard(_converted(shard_path(prefix, 0, 1 + bool(variables)), v1_values))
         count, sources = index.shards + bool(variables), old_shards(save, index)
         # TensorFlow leaves out a shard that holds nothing.
         copies = {path: shard_path(prefix, shard, count) for shard, path in enumerate(sources) if os.path.exists(path)}

@@ -8,9 +8,8 @@ from operator import ne
 from typing import Any, NamedTuple
 
 from graphaudit._analysis.graph.names import function_family
-from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import FunctionRef, Graph, Nodes
-from graphaudit._model.reports import Changes, VariableChanges
+from graphaudit._model.reports import Changes
 
 _SAVER_TEMPORARY = re.compile(rb"_temp_[0-9a-f]{32}")
 _TEMPORARY_NAME_BYTES = 256
@@ -112,18 +111,3 @@ def compare_functions(old: Graph, new: Graph) -> Changes:
         else:
             added.append(name)
     return Changes(tuple(added), tuple(sorted(chain.from_iterable(removed.values()))), tuple(changed))
-
-
-def compare_variables(old: Checkpoint, new: Checkpoint) -> VariableChanges:
-    before = {variable.name: variable for variable in old.variables}
-    after = {variable.name: variable for variable in new.variables}
-    shared = [(before[name], variable) for name, variable in after.items() if name in before]
-    reshaped = {right.name for left, right in shared if (left.dtype, left.shape) != (right.dtype, right.shape)}
-    changed = [right.name for left, right in shared if right.name not in reshaped and left.checksum != right.checksum]
-    return VariableChanges(
-        added=tuple(name for name in after if name not in before),
-        removed=tuple(name for name in before if name not in after),
-        # The checksums of a V1 checkpoint and of a bundle are of different things.
-        changed=tuple(changed) if old.is_v1 == new.is_v1 else (),
-        reshaped=tuple(sorted(reshaped)),
-    )

@@ -14,6 +14,7 @@ from graphaudit._analysis.pipelines.checks import input_findings
 from graphaudit._analysis.pipelines.labels import draw
 from graphaudit._analysis.scripts.crashes import crash_finding
 from graphaudit._analysis.scripts.protection import protection_findings, protection_of
+from graphaudit._analysis.scripts.restores import restore_findings
 from graphaudit._analysis.scripts.starting import fix_without_tensorflow, starting_findings, without_tensorflow
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import DryRunResult, EstimatorCall, Location
@@ -76,6 +77,7 @@ class DryRunRecord:
 
 def conclude(name: str, script: Script, record: DryRunRecord, load_timeout: float, locate: Locate) -> DryRunResult:
     findings = [*protection_findings(script.files), *starting_findings(script.skipped), *_notes(record)]
+    findings += restore_findings(script)
     judged, warnings = _with_training(record, script.version)
     faults = [one for one in judged if one.verdict.name != "finished"]
     if script.failure and not any(one.verdict.name == "endless" for one in faults):

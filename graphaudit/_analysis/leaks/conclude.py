@@ -34,6 +34,7 @@ from graphaudit._analysis.pipelines.length import Lengths
 from graphaudit._analysis.pipelines.stages import Stage
 from graphaudit._analysis.scripts.crashes import crash_finding
 from graphaudit._analysis.scripts.protection import protection_findings, protection_of
+from graphaudit._analysis.scripts.restores import restore_findings
 from graphaudit._analysis.scripts.starting import fix_without_tensorflow, starting_findings, without_tensorflow
 from graphaudit._analysis.scripts.syntax import Parse
 from graphaudit._model.codes import Code, Keys
@@ -164,6 +165,7 @@ def _largest_constants(processes: Sequence[ProcessRecord]) -> dict[Location, Con
 
 
 def _script_findings(script: Script, steps: int) -> Iterator[Finding]:
+    yield from restore_findings(script)
     if script.failure:
         yield crash_finding(script.failure, script, "The report covers what was seen until then.")
     elif script.version is None:

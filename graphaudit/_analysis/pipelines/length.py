@@ -87,7 +87,8 @@ class Lengths:
                 and any(source.kind == "Tensor" for source in stage.inputs[0].inputs)
             )
             suspect = None if is_generator else first.culprit
-            return Length(FINITE if first.kind == FINITE else UNKNOWN, suspect, is_repeatable=self._generators_restart)
+            extent, restarts = FINITE if first.kind == FINITE else UNKNOWN, self._generators_restart
+            return Length(extent, suspect, is_nonempty=is_generator and restarts, is_repeatable=restarts)
         length = self._derived(stage, first)
         return _with_variation(length, stage, first)
 

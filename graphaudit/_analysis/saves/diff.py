@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 from graphaudit._analysis.causes.growth import GRAPH_GROWTH, fix_for_saves
 from graphaudit._analysis.causes.tally import CauseTally
-from graphaudit._analysis.graph.compare import NodeChanges, compare_functions, compare_variables
+from graphaudit._analysis.graph.compare import NodeChanges, compare_functions
 from graphaudit._analysis.graph.continuation import Outline, added_nodes, is_repetition
 from graphaudit._analysis.graph.setting import setting_of
 from graphaudit._analysis.graph.totals import ScopeTally
-from graphaudit._model.checkpoint import Checkpoint
 from graphaudit._model.graph import Graph
-from graphaudit._model.reports import Changes, DiffResult, Group
+from graphaudit._model.reports import Changes, DiffResult, Group, VariableChanges
 from graphaudit._model.result import Finding, Severity, worst_first
 from graphaudit._model.units import format_bytes, plural
 
@@ -26,11 +25,8 @@ class GraphPair(NamedTuple):
     changes: NodeChanges
 
 
-def compare_weights(
-    old: str, new: str, checkpoints: tuple[Checkpoint | None, Checkpoint | None], findings: list[Finding]
-) -> DiffResult:
-    """The report as far as it goes without graphs. `old` and `new` are the paths of the saves."""
-    before, after = checkpoints
+def without_graphs(old: str, new: str, variables: VariableChanges | None, findings: list[Finding]) -> DiffResult:
+    """The report as far as it goes. `old` and `new` are the paths of the saves."""
     return DiffResult(
         findings=worst_first(findings),
         old=old,
@@ -46,7 +42,7 @@ def compare_weights(
         causes=(),
         examples=Changes(),
         functions=Changes(),
-        variables=compare_variables(before, after) if before and after else None,
+        variables=variables,
     )
 
 

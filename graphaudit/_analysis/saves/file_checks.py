@@ -29,6 +29,11 @@ def damaged(error: FileError, severity: Severity = "warning") -> Finding:
     return DAMAGED_FILE.finding(message, severity=severity, fix=error.advice, path=error.path, reason=error.cause)
 
 
+def newly_damaged(errors: Sequence[FileError], findings: Sequence[Finding]) -> list[Finding]:
+    told = {finding.evidence["path"] for finding in findings if finding.code == DAMAGED_FILE.name}
+    return [damaged(error) for error in errors if error.path not in told]
+
+
 def all_damaged(findings: Sequence[Finding]) -> Finding:
     """One finding for a folder in which nothing can be read."""
     first = max(findings, key=lambda finding: rank(finding.severity))

@@ -17,7 +17,7 @@ _SERIES_TRIED = 16
 class SeriesSorter:
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._all: list[SeriesBuilder] = []
+        self.builders: list[SeriesBuilder] = []
         self._family: list[SeriesBuilder] = []  # the most recently continued comes last
         self._has_own_name = False
         self._unchecked: tuple[SeriesBuilder, Graph] | None = None  # a graph that may be the last of its series
@@ -45,9 +45,9 @@ class SeriesSorter:
         self._unchecked = None if is_earlier_state else (series, graph)
 
     def _new_series(self) -> SeriesBuilder:
-        self._all.append(SeriesBuilder(self._folder))
-        self._family.append(self._all[-1])
-        return self._all[-1]
+        self.builders.append(SeriesBuilder(self._folder))
+        self._family.append(self.builders[-1])
+        return self.builders[-1]
 
     def _continued(
         self, numbered: Numbered, graph: Graph, contents: Contents
@@ -55,7 +55,9 @@ class SeriesSorter:
         """The series that this save continues, and the nodes that it adds."""
         candidates = self._family
         if self._has_own_name:
-            candidates = [one for one in self._all if one.members[0].save.kind == numbered.save.kind == "checkpoint"]
+            candidates = [
+                one for one in self.builders if one.members[0].save.kind == numbered.save.kind == "checkpoint"
+            ]
         for series in reversed(candidates[-_SERIES_TRIED:]):
             if series.latest is None:
                 if self._has_own_name:
@@ -78,7 +80,7 @@ class SeriesSorter:
         return None
 
     def _is_part_of_a_leak(self, contents: Contents) -> bool:
-        leaks = [series.latest for series in self._all[-_SERIES_TRIED:] if series.growing and series.latest]
+        leaks = [series.latest for series in self.builders[-_SERIES_TRIED:] if series.growing and series.latest]
         return any(added_nodes(contents.outline, leak.outline) is not None for leak in leaks)
 
     def _check_last_graph(self) -> None:
@@ -89,13 +91,13 @@ class SeriesSorter:
 
     def finish(self) -> tuple[list[Series], list[Finding]]:
         self._check_last_graph()
-        finished = [builder.series() for builder in self._all]
+        finished = [builder.series() for builder in self.builders]
         return finished, list(self._findings(finished))
 
     def _findings(self, finished: list[Series]) -> Iterator[Finding]:
         """A script that was restarted shows the same fault in each of its runs; the longest series tells it."""
         leaks, told = set(), set()
-        for builder, series in sorted(zip(self._all, finished, strict=True), key=lambda pair: -len(pair[1].saves)):
+        for builder, series in sorted(zip(self.builders, finished, strict=True), key=lambda pair: -len(pair[1].saves)):
             leak = (series.name, *(cause.kind for cause in series.causes))
             if series.growing and leak not in leaks:
                 leaks.add(leak)

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 
+from graphaudit._analysis.scripts.restores import restore_findings
 from graphaudit._model import versions
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.observations import Failure, Files, Script
@@ -26,7 +27,9 @@ def crash_finding(failure: Failure, script: Script, remark: str = "") -> Finding
     """`remark` follows the fix, unless the cause is known."""
     message, fix = failure.headline[:_LONGEST_HEADLINE], f"{CRASHED.fix} {remark}".strip()
     way_round = script.files and _way_round(failure.error, script.files)
-    if way_round:
+    if any(finding.severity == "error" for finding in restore_findings(script)):
+        fix, way_round = "The checkpoint does not fit the model: see restore-mismatch.", None
+    elif way_round:
         message += " (graphaudit's protection of your files may have caused this.)"
         fix = f"If the script runs without graphaudit, it is not at fault. {way_round}"
     elif versions.is_error_of_size_limit(failure.error):

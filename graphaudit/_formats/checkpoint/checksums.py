@@ -7,7 +7,7 @@ from typing import Any
 
 import google_crc32c
 
-from graphaudit._formats.checkpoint.read import variable_name
+from graphaudit._formats.checkpoint.keys import variable_name
 from graphaudit._formats.files.hashing import mask_crc
 from graphaudit._formats.files.storage import BLOCK, Source
 from graphaudit._formats.protobuf.schema import message_class

@@ -1,13 +1,16 @@
 """Lists the variables of a V2 bundle or a V1 checkpoint."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
-from xxhash import xxh3_64_intdigest
-
+from graphaudit._formats.checkpoint.keys import is_slice, sliced_name
 from graphaudit._formats.checkpoint.sstable import read_table
+from graphaudit._formats.checkpoint.stored import Files, Stored, stored_strings
+from graphaudit._formats.checkpoint.v1_values import v1_listing, v1_values
 from graphaudit._formats.files import limits, storage
 from graphaudit._formats.files.blame import blaming
+from graphaudit._formats.files.hashing import masked_crc_of_blocks
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.protobuf.schema import message_class, parse
 from graphaudit._formats.tensors.describe import shape_of
@@ -15,9 +18,6 @@ from graphaudit._model.checkpoint import Checkpoint, Save, Variable
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.dtypes import dtype_of, element_count
 from graphaudit._model.errors import DamagedFileError, FileError
-
-_SLICE_MARK = b"\0"
-_NAME_END = b"\0\1"
 
 
 def shard_path(prefix: str, shard: int, count: int) -> str:
@@ -48,7 +48,7 @@ def _read_bundle(path: str) -> Checkpoint:
     header, entries = read_index(path)
     decode = message_class("BundleEntryProto").FromString
     variables, shard_ends = [], dict[int, int]()
-    slices: dict[bytes, list[tuple[int, int]]] = {}
+    slices: dict[bytes, list[tuple[int, int, bytes]]] = {}
     with blaming(path), collector_paused():
         for key, encoded in entries:
             entry = decode(encoded)
@@ -56,46 +56,39 @@ def _read_bundle(path: str) -> Checkpoint:
             if size:
                 shard_ends[shard] = max(shard_ends.get(shard, 0), entry.offset + size)
             # Slices sort first, so they are known by the time that their variable comes.
-            if key.startswith(_SLICE_MARK):
-                slices.setdefault(_sliced_name(key), []).append((size, checksum))
+            if is_slice(key):
+                slices.setdefault(sliced_name(key), []).append(
+                    (size, checksum, key.removeprefix(b"\0" + sliced_name(key)))
+                )
                 continue
+            layout: tuple[bytes, ...] = ()
             if parts := slices.get(key):
-                size, checksum = sum(part[0] for part in parts), hash(tuple(parts))
+                sizes, checksums, layout = zip(*parts, strict=True)
+                size, checksum = sum(sizes), hash(checksums)
             name = key.decode(errors="replace")
-            variables.append(Variable(name, dtype_of(entry.dtype).name, shape_of(entry.shape), size, checksum))
+            variables.append(Variable(name, dtype_of(entry.dtype).name, shape_of(entry.shape), size, checksum, layout))
     prefix = path.removesuffix(".index")
     shards = {shard_path(prefix, shard, header.num_shards): end for shard, end in sorted(shard_ends.items())}
     return Checkpoint(path, tuple(variables), shards)
 
 
-def _sliced_name(key: bytes) -> bytes:
-    return key[1:].partition(_NAME_END)[0]
-
-
-def variable_name(key: bytes) -> str:
-    return (_sliced_name(key) if key.startswith(_SLICE_MARK) else key).decode(errors="replace")
-
-
 def _read_v1(paths: tuple[str, ...], checksums: bool) -> Checkpoint:
-    listed: dict[str, Any] = {}
-    hashes: dict[str, int] = {}
-    for path in paths:
-        with Source(path) as source, blaming(path), collector_paused():
-            for key, value in read_table(source):
-                if not key:
-                    listed |= {tensor.name: tensor for tensor in parse("SavedTensorSlices", value).meta.tensor}
-                    if not checksums:
-                        break
-                else:
-                    name = _sliced_name(key).decode(errors="replace")
-                    hashes[name] = hashes.get(name, 0) ^ xxh3_64_intdigest(value)
     variables = []
-    for name, tensor in sorted(listed.items()):
-        dtype, shape = dtype_of(tensor.type), shape_of(tensor.shape)
-        count = element_count(shape)
-        size = count * dtype.width if dtype.width and count is not None else None
-        variables.append(Variable(name, dtype.name, shape, size, hashes.get(name)))
+    with collector_paused(), closing(Files()) as files:
+        values = v1_values(paths) if checksums else {}
+        for name, tensor in v1_listing(paths).items():
+            dtype, shape = dtype_of(tensor.type), shape_of(tensor.shape)
+            count = element_count(shape)
+            size = count * dtype.width if dtype.width and count is not None else None
+            checksum = _as_in_a_bundle(values[name], files) if checksums else None
+            variables.append(Variable(name, dtype.name, shape, size, checksum))
     return Checkpoint(paths[0], tuple(variables), {}, is_v1=True)
+
+
+def _as_in_a_bundle(value: Stored, files: Files) -> int | None:
+    if value.dtype == "string":
+        return masked_crc_of_blocks(summed for _, summed in stored_strings(value.strings()))
+    return masked_crc_of_blocks(value.blocks(files)) if value.is_numeric else None
 
 
 def short_shards(checkpoint: Checkpoint | None) -> list[FileError]:

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from google.protobuf.message import DecodeError
 
 from graphaudit._formats.files.limits import PastLimitError
-from graphaudit._model.errors import DamagedFileError, FileError
+from graphaudit._model.errors import DamagedFileError, FileError, WireError
 
 
 @contextmanager
 def blaming(path: str) -> Iterator[None]:
     try:
         yield
-    except (DecodeError, UnicodeDecodeError):
+    except (DecodeError, UnicodeDecodeError, WireError):
         raise DamagedFileError(path, "corrupt: a message in it cannot be parsed") from None
     except PastLimitError as error:
         raise DamagedFileError(path, str(error), "It is most likely damaged: copy it again from its source.") from None

@@ -3,6 +3,7 @@
 import mmap
 import os
 from collections.abc import Iterable
+from functools import reduce
 
 from xxhash import xxh3_128_digest
 
@@ -74,6 +75,10 @@ def mask_crc(crc: int) -> int:
 
 
 def masked_crc(data: bytes) -> int:
+    return masked_crc_of_blocks([data])
+
+
+def masked_crc_of_blocks(blocks: Iterable[bytes]) -> int:
     import google_crc32c
 
-    return mask_crc(google_crc32c.value(data))
+    return mask_crc(reduce(google_crc32c.extend, blocks, 0))

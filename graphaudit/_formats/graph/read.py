@@ -1,7 +1,10 @@
 """Reads any file that holds a graph."""
 
 from collections import Counter
-from typing import cast
+from contextlib import suppress
+from typing import Any, cast
+
+from google.protobuf.message import DecodeError
 
 from graphaudit._formats.files.blame import blaming
 from graphaudit._formats.files.encoding import as_utf8
@@ -10,9 +13,10 @@ from graphaudit._formats.graph import sniff
 from graphaudit._formats.graph.binary import read_binary
 from graphaudit._formats.graph.builder import Container
 from graphaudit._formats.graph.tfevents import LoggedGraph, is_events, scan_events
+from graphaudit._formats.protobuf.schema import parse
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
-from graphaudit._model.graph import Function, Graph, GraphKind
+from graphaudit._model.graph import Declared, Function, Graph, GraphKind, producer
 
 _META_SECTIONS = {1: "op definitions", 3: "saver", 4: "collections", 5: "signatures", 6: "assets", 7: "object graph"}
 _DEBUG_INFO = 5
@@ -107,7 +111,20 @@ def build_graph(
         collections={name: value.ByteSize() for name, value in sorted(fields.collection_def.items())},
         tensorflow_version=fields.meta_info_def.tensorflow_version or None,
         meta_graphs=len(metas),
+        variables=_declared(fields.collection_def),
     )
+
+
+def _declared(collections: Any) -> dict[str, Declared]:
+    variables = {}
+    for collection, is_trainable in (("variables", False), ("trainable_variables", True)):
+        for encoded in collections[collection].bytes_list.value if collection in collections else ():
+            # A program may put anything into a collection.
+            with suppress(DecodeError):
+                definition = parse("VariableDef", encoded)
+                node, whole = producer(definition.variable_name), definition.save_slice_info_def
+                variables[node] = Declared(whole.full_name or node, tuple(whole.full_shape) or None, is_trainable)
+    return variables
 
 
 def _function(container: Container) -> Function:

@@ -5,15 +5,12 @@ from typing import NamedTuple
 
 from graphaudit._formats.files.storage import Source
 from graphaudit._model.errors import DamagedFileError
+from graphaudit._model.errors import WireError as WireError
 
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 _LONGEST_HEADER = 20
 _WINDOW = 4096
 _SINGLE_BYTES = [bytes([value]) for value in range(128)]
-
-
-class WireError(ValueError):
-    """These bytes are not a protocol buffer."""
 
 
 class Field(NamedTuple):

@@ -7,6 +7,8 @@ from typing import Any, Dict, Iterable, List, Set
 
 import numpy as np
 
+from .examples import example, parsed_features
+
 # These write files, talk to other machines, wait for threads, or change state in an order that is not fixed.
 _UNSAFE = re.compile(
     r"Save|Restore|Write(File|.*Summary)|Writer|MergeV2Check|Cache|Snapshot|ToTFRecord|Dump|Debug|PyFunc|Generator(Dataset)?$|Rpc|"
@@ -49,6 +51,8 @@ class Fetches:
         self._needs_unsafe = self._depending_on(unsafe)
         self._fed = set(filter(self._is_fed, self._ops))
         self._excluded = self._below([*unsafe, *filter(self._must_not_run, self._ops)], barrier=self._fed)
+        inputs = self._fed | {op for op in self._ops if op.type == "IteratorGetNext"}
+        self._telling = self._affected & self._below(inputs)
         cannot_start = self._below(unsafe)
         self.starters = [op.name for op in self._starters if op not in cannot_start]
 
@@ -125,6 +129,8 @@ class Fetches:
         ]
         near = {reader for op in self._changed for reader in self._readers[op]}
         groups = [
+            [op for op in ends if op in self._telling],
+            [op for op in usable if op in self._telling and op in near],
             [op for op in ends if op in self._affected and op not in self._changed],
             [op for op in usable if op in near or (op in self._affected and op.type in ("IteratorGetNext", "Exit"))],
             [op for op in self._changed if op in known],
@@ -133,13 +139,20 @@ class Fetches:
         chosen = [op for group in groups for op in group[:: math.ceil(len(group) / _LIMIT) or 1]]
         return [op.outputs[0].name for op in sorted(set(chosen), key=chosen.index)]
 
+    def telling(self, chosen: List[str]) -> List[str]:
+        """Those that depend on both a changed node and an input."""
+        return [name for name in chosen if self._graph.get_tensor_by_name(name).op in self._telling]
+
     def feeds(self, unknown_size: int) -> Dict[str, Any]:
         random = np.random.RandomState(unknown_size)
         tensors = [
             tensor for op in self._ops if op in self._fed and self._graph.is_fetchable(op) for tensor in op.outputs
         ]
+        parsed = parsed_features(self._ops)
         return {
-            tensor.name: _generate(tensor, unknown_size, random)
+            tensor.name: _examples(tensor, parsed[tensor], unknown_size, random)
+            if tensor in parsed
+            else _generate(tensor, unknown_size, random)
             for tensor in tensors
             if tensor.dtype.name not in ("resource", "variant") and self._graph.is_feedable(tensor)
         }
@@ -151,6 +164,14 @@ def _filled_by(initializer: Any) -> Any:
 
 def _sources(op: Any) -> List[Any]:
     return [tensor.op for tensor in op.inputs] + list(op.control_inputs)
+
+
+def _examples(tensor: Any, features: List[Any], unknown_size: int, random: Any) -> Any:
+    is_batch = tensor.shape.ndims is None and any(
+        "Single" not in op.type and "Parse" in op.type for op in tensor.consumers()
+    )
+    shape = (unknown_size,) if is_batch else _generate(tensor, unknown_size, random).shape
+    return np.array([example(features, random) for _ in range(int(np.prod(shape)))], object).reshape(shape)
 
 
 def _generate(tensor: Any, unknown_size: int, random: Any) -> Any:

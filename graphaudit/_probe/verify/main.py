@@ -1,5 +1,6 @@
 """Loads an original model and its rewrite, and reports a hash of the same outputs from each."""
 
+import contextlib
 import hashlib
 import os
 import zlib
@@ -34,6 +35,7 @@ class _Comparison:
         self._changed, self._unset = changed, unset
         self._starters: List[str] = []
         self._tensors: List[str] = []
+        self._telling: List[str] = []
         self._feeds: Dict[int, Dict[str, Any]] = {}
 
     def run(self, side: events.Side, model: Dict[str, Any]) -> events.ModelRan:
@@ -57,11 +59,12 @@ class _Comparison:
                     digest = _attempt(session, name, feeds, result.failures, f"{name}@{size}")
                     if digest:
                         result.outputs[f"{name}@{size}"] = digest
-        return result
+        return result._replace(telling=tuple(self._telling))
 
     def _plan(self, graph: Any, graph_def: Any) -> None:
         fetches = Fetches(graph, graph_def, self._changed, self._unset)
         self._starters, self._tensors = fetches.starters, fetches.tensors()
+        self._telling = fetches.telling(self._tensors)
         self._feeds = {size: fetches.feeds(size) for size in _BATCH_SIZES}
 
 
@@ -91,7 +94,7 @@ def _pin_random_ops(graph_def: Any) -> None:
             node.input[2].split(":")[0] for node in nodes if node.op.startswith("Shuffle") and len(node.input) > 3
         }
         for node in nodes:
-            if "seed" in node.attr or node.op.startswith(("Random", "TruncatedNormal", "Multinomial")):
+            if compat.takes_seed(node.op):
                 if "Dataset" not in node.op and not any(
                     key in node.attr and node.attr[key].i for key in ("seed", "seed2")
                 ):
@@ -102,6 +105,12 @@ def _pin_random_ops(graph_def: Any) -> None:
 
 def _set_variables(session: Any, saver: Any, model: Dict[str, Any]) -> None:
     if model["prefix"] and saver is not None:
+        # An iterator in a checkpoint can only be restored once it has been initialised.
+        for op in session.graph.get_operations():
+            readers = op.inputs[1].consumers() if op.type == "MakeIterator" else ()
+            if any(reader.type == "DeserializeIterator" for reader in readers):
+                with contextlib.suppress(Exception):
+                    session.run(op)
         saver.restore(session, model["prefix"])
     elif compat.v1().global_variables():
         feeds = dict(np.load(model["feeds"])) if model.get("feeds") else {}

@@ -13,7 +13,7 @@ ROWS = np.ones((64, 1), np.float32)
 
 
 def rows(epochs):
-    return learn.io.numpy_input_fn({"x": ROWS}, ROWS, 8, num_epochs=epochs)  # the input
+    return learn.io.numpy_input_fn({"x": ROWS}, ROWS, 8, num_epochs=epochs)
 
 
 def serve():
@@ -32,7 +32,7 @@ def experiment(output_dir):
 
 
 if case == "monitor":
-    monitor = learn.monitors.ValidationMonitor(input_fn=rows(None), every_n_steps=500)
+    monitor = learn.monitors.ValidationMonitor(input_fn=rows(None), every_n_steps=500)  # the input
     regressor().fit(input_fn=rows(None), steps=10**9, monitors=[monitor])
 elif case == "arrays":
     model = learn.SKCompat(regressor(""))
@@ -41,7 +41,7 @@ elif case == "arrays":
     assert len(model.predict(ROWS)["scores"]) == 64
 elif case == "predict":
     model = regressor().fit(input_fn=rows(None), steps=10**9)
-    first, second = (model.predict_scores(input_fn=rows(epochs)) for epochs in (1, None))
+    first, second = (model.predict_scores(input_fn=rows(epochs)) for epochs in (1, None))  # the input
     assert len(list(first)) == 64
     list(second)
 else:

@@ -3,12 +3,14 @@
 A line to blame ends with a comment that names its case.
 """
 
+import ctypes
 import sys
 import time
 
 import numpy as np
 import tensorflow
 
+M_MMAP_THRESHOLD = -3
 CASE, LEAKS = sys.argv[1], sys.argv[2] == "leak"
 if CASE.startswith("fit"):
     tf = tensorflow
@@ -81,6 +83,8 @@ def optimizer():
 
 
 def sessions():
+    # Makes malloc give large blocks back, so that only what is kept counts.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 20)
     kept = []
     for _ in range(14):
         with tf.Graph().as_default():

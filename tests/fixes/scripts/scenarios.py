@@ -55,6 +55,47 @@ def rounded(value):
     return np.round(np.asarray(value, np.float64), 2).tolist()
 
 
+# A checkpoint that does not fit.
+
+
+def renamed_model():
+    with v1.variable_scope("new"):
+        kernel = v1.get_variable("kernel", initializer=1.0)
+    return kernel + v1.get_variable("head", initializer=2.0)
+
+
+def old_save():
+    with tf.Graph().as_default():
+        v1.Variable(np.int64(0), name="global_step")
+        v1.Variable(40.0, name="old/weights")
+        return v1.train.Saver().save(started(), tempfile.mkdtemp() + "/model")
+
+
+@scenario("RESTORE_WHAT_FITS", "v1.train.Saver().restore(sess, path)", result=42)
+def restoring_what_fits(code):
+    path, total, session = old_save(), renamed_model(), v1.Session()
+    try:
+        run(code, sess=session, path=path, variables=v1.global_variables())
+    except tf.errors.NotFoundError:
+        return True, None
+    return False, session.run(total)
+
+
+@scenario("WARM_START", "warm_start = path", result=40)
+def warm_starting(code):
+    def model_fn(features, mode):
+        step = v1.train.get_global_step().assign_add(1)
+        return tf.estimator.EstimatorSpec(mode, loss=renamed_model(), train_op=step)
+
+    model = tf.estimator.Estimator(
+        model_fn, tempfile.mkdtemp(), warm_start_from=run(code, path=old_save())["warm_start"]
+    )
+    try:
+        return False, model.train(lambda: tf.ones(1), steps=1).get_variable_value("new/kernel")
+    except ValueError:
+        return True, None
+
+
 # Growth: a longer loop leaves a larger graph.
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from graphaudit._formats.checkpoint.checksums import mismatches
-from graphaudit._formats.checkpoint.read import shard_path, variable_name
+from graphaudit._formats.checkpoint.keys import variable_name
+from graphaudit._formats.checkpoint.read import shard_path
 from graphaudit._formats.checkpoint.write import Index
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._model.dtypes import dtype_of

@@ -171,5 +171,5 @@ def test_the_examples(tensorflow):
         cli("dry-run", f"examples/evaluate_{name}.py", cwd=ROOT, env=environment) for name in ("hangs", "finishes")
     )
     assert (hangs.returncode, finishes.returncode) == (1, 0)
-    assert "examples/evaluate_hangs.py:11  <== here" in hangs.stdout
+    assert "examples/evaluate_hangs.py:13  <== here" in hangs.stdout
     assert "average_loss" in finishes.stdout

@@ -1,0 +1,1 @@
+"""What is in checkpoints: which variables belong together, and their values."""

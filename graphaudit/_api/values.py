@@ -1,0 +1,130 @@
+"""Reads the values of checkpoints, for `--values`."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from typing import Any, TypeVar
+
+from graphaudit._analysis.weights import arithmetic
+from graphaudit._analysis.weights.non_finite import Fault, Health
+from graphaudit._api.loading import Loaded
+from graphaudit._formats.checkpoint.bundle_values import bundle_values
+from graphaudit._formats.checkpoint.checksums import mismatches
+from graphaudit._formats.checkpoint.keys import variable_name
+from graphaudit._formats.checkpoint.read import read_index, shard_path
+from graphaudit._formats.checkpoint.stored import Files, Stored
+from graphaudit._formats.checkpoint.v1_values import v1_values
+from graphaudit._formats.files import storage
+from graphaudit._formats.tensors.numbers import numbers
+from graphaudit._model.checkpoint import Checkpoint, Save
+from graphaudit._model.errors import DamagedFileError, FileError
+from graphaudit._model.reports import Statistics
+
+_Figure = TypeVar("_Figure")
+
+
+class Weights:
+    """What cannot be read is left out of the figures, and each file's first fault is kept in `errors`."""
+
+    def __init__(self, save: Save, checkpoint: Checkpoint) -> None:
+        self._save, self._checkpoint = save, checkpoint
+        self.bytes = sum(variable.bytes or 0 for variable in checkpoint.variables)
+        self._errors: dict[str, FileError] = {}
+        self._values: Mapping[str, Stored] = {}
+        try:
+            self._values = v1_values(save.v1_data) if checkpoint.is_v1 else bundle_values(checkpoint.path)
+        except FileError as error:
+            self._note(error)
+
+    @property
+    def errors(self) -> list[FileError]:
+        return list(self._errors.values())
+
+    def _note(self, error: FileError) -> None:
+        self._errors.setdefault(error.path, error)
+
+    def _each(self, measure: Callable[[Iterator[Any]], _Figure]) -> dict[str, _Figure]:
+        figures = {}
+        with closing(Files()) as files:
+            for name, stored in self._values.items():
+                try:
+                    if stored.is_numeric:
+                        figures[name] = measure(_arrays(stored, files))
+                except FileError as error:
+                    self._note(error)
+        return figures
+
+    def statistics(self) -> dict[str, Statistics]:
+        return self._each(arithmetic.statistics)
+
+    def health(self, counts: Mapping[str, tuple[int, int]] | None = None) -> Health:
+        """`counts` are each variable's NaNs and infinities. Without them, it reads and checks every tensor."""
+        if counts is None:
+            counts = self._each(arithmetic.count_non_finite)
+            self._check_the_rest()
+        faults = {
+            name: Fault(has_nans=nans > 0, is_scalar=not self._values[name].shape)
+            for name, (nans, infinities) in counts.items()
+            if nans or infinities
+        }
+        return Health(self._save.prefix, self._save.name, faults, is_whole=not self._errors)
+
+    def _check_the_rest(self) -> None:
+        """Strings and variants. Those of a V1 checkpoint were checked with its blocks."""
+        others = {name for name, stored in self._values.items() if not stored.is_numeric}
+        if self._checkpoint.is_v1 or not others:
+            return
+        header, entries = read_index(self._checkpoint.path)
+
+        def path_of(shard: int) -> str:
+            return shard_path(self._checkpoint.path.removesuffix(".index"), shard, header.num_shards)
+
+        try:
+            for shard, name in mismatches(
+                {key: entry for key, entry in entries if variable_name(key) in others}, path_of
+            ):
+                self._note(DamagedFileError(path_of(shard), f"corrupt: the checksum in its index does not fit {name}"))
+        except FileError as error:
+            self._note(error)
+
+    def movements(self, old: "Weights", sources: Mapping[str, str]) -> dict[str, arithmetic.Movement]:
+        """`sources` has the old name of each variable that was renamed."""
+        found, moved_away = {}, set(sources.values())
+        with closing(Files()) as old_files, closing(Files()) as new_files:
+            for name, after in self._values.items():
+                before = old._values.get(sources.get(name, "" if name in moved_away else name))
+                if before and before.shape == after.shape and before.is_numeric and after.is_numeric:
+                    try:
+                        found[name] = arithmetic.movement(
+                            _paired(_arrays(before, old_files), _arrays(after, new_files))
+                        )
+                    except FileError as error:
+                        self._note(error)
+        return found
+
+
+def weights_of(loaded: Loaded) -> Weights:
+    """For a command that was asked for them."""
+    if loaded.checkpoint is None or not has_data(loaded.checkpoint):
+        advice = "Copy its .index and .data files here too, or leave out --values."
+        raise FileError(loaded.path, "this save has no values to read", advice)
+    return Weights(loaded.save, loaded.checkpoint)
+
+
+def has_data(checkpoint: Checkpoint) -> bool:
+    return all(map(storage.is_file, checkpoint.shards))
+
+
+def _arrays(stored: Stored, files: Files) -> Iterator[Any]:
+    return (numbers(block, stored.dtype) for block in stored.blocks(files))
+
+
+def _paired(olds: Iterator[Any], news: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+    """In blocks of equal length, since partitions and dtypes cut them differently."""
+    new: Any = ()
+    for block in olds:
+        old = block
+        while len(old):
+            new = new if len(new) else next(news)
+            count = min(len(old), len(new))
+            yield old[:count], new[:count]
+            old, new = old[count:], new[count:]

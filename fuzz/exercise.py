@@ -15,7 +15,7 @@ _SMALL_GRAPH = 'node { name: "n" op: "Const" }'
 
 
 def _size(path: Path) -> None:
-    result, picture = size_with_picture(path, by=None, depth=1, top=20, retained=False, draw=True)
+    result, picture = size_with_picture(path, by=None, depth=1, top=20, retained=False, values=False, draw=True)
     assert sum(result.sections.values()) == (result.file_bytes or 0)
     assert graphaudit.diff(path, path).relation in (None, "identical")
     render(result, "text")

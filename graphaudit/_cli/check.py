@@ -1,3 +1,5 @@
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -19,4 +21,7 @@ def command(paths: tuple[str, ...], **output: Any) -> None:
     Example:
       graphaudit check train.py models/
     """
+    # The process is about to end, and collecting the picture of a large project would take a tenth of its time.
+    gc.disable()
+    atexit.register(gc.freeze)
     report(lambda: graphaudit.check(*paths), Output(**output))

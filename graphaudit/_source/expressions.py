@@ -1,6 +1,7 @@
 """Works out what is known of an expression, and notes the ops that its operators make."""
 
 import operator
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import reduce
@@ -28,6 +29,7 @@ from graphaudit._source.values import (
     truth,
 )
 
+_DOTTED = re.compile(rb"[A-Za-z_][\w.]*")
 _MOST_ITEMS = 300
 _LONGEST_STRING = 80
 _TESTS: dict[str, Callable[[Any, Any], object]] = {
@@ -59,7 +61,7 @@ class Expressions(Machine, ABC):
     def value(self, node: Node) -> Value:
         kind = node.type
         if kind == "identifier":
-            return self.name(spelling(node))
+            return self.name((node.text or b"").decode())
         if handler := self._handlers.get(kind):
             return handler(node)
         if kind in _LISTS:
@@ -77,7 +79,7 @@ class Expressions(Machine, ABC):
         if kind == "identifier":
             self.set_name(spelling(target), value)
         elif kind == "attribute":
-            owner, name = self.value(part(target, "object")), spelling(part(target, "attribute"))
+            owner, name = self.owner_and_name(target)
             if isinstance(owner, Instance):
                 is_changing = isinstance(value, Constant) and name in self.frame.text.changing_names
                 self.store(owner.namespace, name, UNKNOWN if is_changing else value)
@@ -149,8 +151,19 @@ class Expressions(Machine, ABC):
             table.is_exact &= isinstance(key, Constant)
         return table
 
+    def owner_and_name(self, node: Node) -> tuple[Value, str]:
+        """Of an attribute. Most are plain dotted names, whose text is faster to split than their tree to walk."""
+        dotted = _DOTTED.fullmatch(node.text or b"") if node.end_byte - node.start_byte < _LONGEST_STRING else None
+        if dotted is None:
+            return self.value(part(node, "object")), spelling(part(node, "attribute"))
+        first, *between, last = dotted.group().decode().split(".")
+        owner = self.name(first)
+        for name in between:
+            owner = self.attribute(owner, name, node)
+        return owner, last
+
     def _on_attribute(self, node: Node) -> Value:
-        owner, name = self.value(part(node, "object")), spelling(part(node, "attribute"))
+        owner, name = self.owner_and_name(node)
         if name in _MODES and isinstance(owner, Library) and owner.name.endswith("ModeKeys"):
             return Constant(_MODES[name])
         return self.attribute(owner, name, node)

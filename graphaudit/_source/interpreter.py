@@ -160,10 +160,7 @@ class _Interpreter(Objects):
 
     def _on_call(self, node: Node) -> Value:
         called = part(node, "function")
-        if called.type == "attribute":
-            target = self.member(self.value(part(called, "object")), spelling(part(called, "attribute")))
-        else:
-            target = self.value(called)
+        target = self.member(*self.owner_and_name(called)) if called.type == "attribute" else self.value(called)
         arguments = self._arguments(part(node, "arguments"))
         return UNKNOWN if target is UNKNOWN else self.invoke(target, arguments, self.site(node))
 

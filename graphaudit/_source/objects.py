@@ -76,6 +76,8 @@ class Objects(Statements):
         return None
 
     def attribute(self, owner: Value, name: str, node: Node) -> Value:
+        if isinstance(owner, Library):
+            return member(owner, name)
         found = self.member(owner, name)
         if isinstance(found, Partial) and isinstance(found.function, Function):
             if any(one.lower().endswith("property") for one in found.function.decorators):

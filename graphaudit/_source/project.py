@@ -4,7 +4,7 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from graphaudit._source.syntax import Text
 from graphaudit._source.values import UNKNOWN, Library, Module, Value
@@ -26,9 +26,12 @@ _SAME_AS = {"tf.python.keras": "tf.keras", "tf.contrib.keras": "tf.keras", "tf.k
 
 def member(library: Library, name: str) -> Library:
     """One name for all the ways to spell it."""
-    if library.name == "tf" and name in ("compat", "v1", "v2"):
-        return library
-    full = f"{library.name}.{name}"
+    return _member(library.name, name)
+
+
+@lru_cache(maxsize=8192)
+def _member(owner: str, name: str) -> Library:
+    full = owner if owner == "tf" and name in ("compat", "v1", "v2") else f"{owner}.{name}"
     return Library(_SAME_AS.get(full, full))
 
 

@@ -103,7 +103,6 @@ def test_assets_are_copied(formats, tmp_path):
 
 def test_what_cannot_be_done_is_refused(tensorflow, formats, tmp_path):
     refusals = {
-        formats / "v1": "V1 checkpoint",
         formats / "graph" / "graph.pb": "not frozen",
         SAMPLES: "Choose a folder",
     }

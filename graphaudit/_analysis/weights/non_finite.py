@@ -48,7 +48,7 @@ def non_finite(saves: Sequence[Health]) -> Iterator[Finding]:
     good = next(
         (save for save, found in reversed(list(zip(saves, bad, strict=True))) if save.is_whole and not found), None
     )
-    lead = f"{first.name} is the first save with" if len(saves) > 1 else f"{first.name} has"
+    lead = f"{first.name} is the first save with" if len(saves) > 2 else f"{first.name} has"
     resume = f"Resume from {good.prefix}, the last good save." if good else "No good save was seen to resume from."
     yield NON_FINITE.finding(
         f"{lead} NaNs or infinities, in {first_few(names)}.",
@@ -62,7 +62,7 @@ def _from_the_start(save: Health, names: list[str]) -> Iterator[Finding]:
         yield NON_FINITE.finding(
             f"{save.name} has infinities in {first_few(names)}. No earlier save shows whether they are meant.",
             severity="info" if all(save.faults[name].is_scalar for name in names) else "warning",
-            fix=f"If they start out infinite, nothing is wrong. Otherwise: {_CAUSES}",
+            fix=f"If they start out infinite, nothing is wrong. If not: {_CAUSES.lower()}",
             **_evidence(save, None, names),
         )
 

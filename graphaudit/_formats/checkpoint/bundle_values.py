@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import google_crc32c
+import numpy as np
 
 from graphaudit._formats.checkpoint.keys import is_slice, slice_extents, variable_name
 from graphaudit._formats.checkpoint.read import read_index, shard_path
@@ -25,11 +26,16 @@ class _Reader:
         if entry.size != math.prod(shape_of(entry.shape) or ()) * dtype_of(entry.dtype).width:
             raise DamagedFileError(path, f"corrupt: its index gives {name} a size that does not fit its shape")
 
-    def take(self, size: int) -> bytes:
-        source = self._files(self._path)
-        data = source.read(self._entry.offset + self._done, size)
+    def take(self, size: int) -> Any:
+        source, data = self._files(self._path), self._files.buffer[:size]
+        if self._entry.offset < 0 or self._entry.offset + self._entry.size > source.size:
+            raise source.truncated(self._entry.offset + self._entry.size)
+        source.read_into(self._entry.offset + self._done, data)
         source.done(size)
-        self._done, self._checksum = self._done + size, google_crc32c.extend(self._checksum, data)
+        self._done, self._checksum = (
+            self._done + size,
+            google_crc32c.extend(self._checksum, np.frombuffer(data, np.uint8)),
+        )
         if self._done >= self._entry.size and mask_crc(self._checksum) != self._entry.crc32c:
             raise DamagedFileError(self._path, f"corrupt: the checksum in its index does not fit {self._name}")
         return data

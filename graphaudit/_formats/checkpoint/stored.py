@@ -1,6 +1,7 @@
 """A variable's value in a checkpoint of either format, read a block at a time."""
 
 import math
+import mmap
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -22,6 +23,8 @@ class Files:
 
     def __init__(self) -> None:
         self._open: dict[str, Source] = {}
+        # The kernel copies into a page-aligned buffer several times faster than into new bytes.
+        self.buffer = memoryview(mmap.mmap(-1, BLOCK))
 
     def __call__(self, path: str) -> Source:
         if path not in self._open:
@@ -37,7 +40,7 @@ class Files:
 
 class Reader(Protocol):
     def take(self, size: int) -> bytes:
-        """The next bytes of a part, as they lie in memory."""
+        """The next bytes of a part, as they lie in memory. At most a block, which the next call may overwrite."""
 
 
 class Part(NamedTuple):

@@ -8,7 +8,7 @@ def many_nodes(bench: Bench) -> None:
         [bench.workload("small_nodes", f"{count}/model-{extra}.meta", count + extra) for extra in (0, 1000)]
         for count in (100_000, 1_000_000)
     )
-    for command, files, faster, memory in (("size", 1, 2, 0.25), ("diff", 2, 1, 0.5)):
+    for command, files in (("size", 1), ("diff", 2)):
         bench.heading(f"{command} of 1,000,000 small nodes")
         script, ours, tenth = bench.race(
             {
@@ -16,10 +16,10 @@ def many_nodes(bench: Bench) -> None:
                 command: graphaudit(command, *large[:files]),
                 f"{command} of 100,000": graphaudit(command, *small[:files]),
             },
-            repeats=5,
+            repeats=3,
         )
-        bench.check("times faster than the script", script.seconds / ours.seconds, at_least=faster)
-        bench.check("share of the script's memory", ours.megabytes / script.megabytes, at_most=memory)
+        bench.check("times faster than the script", script.seconds / ours.seconds, at_least=5)
+        bench.check("share of the script's memory", ours.megabytes / script.megabytes, at_most=0.25)
         bench.check("time, as a multiple of 100,000", ours.seconds / tenth.seconds, at_most=12)
 
     bench.heading("audit of 1,000,000 small nodes")
@@ -27,6 +27,32 @@ def many_nodes(bench: Bench) -> None:
         {"audit": graphaudit("audit", large[0]), "audit of 100,000": graphaudit("audit", small[0])}, repeats=2
     )
     bench.check("time, as a multiple of 100,000", ours.seconds / tenth.seconds, at_most=12)
+
+
+def growing(bench: Bench) -> None:
+    for name in ("small_nodes", "leaked_assigns"):
+        bench.heading(f"audit of three saves that grow to 1,000,000 ops: {name}")
+        saves = [bench.workload(name, f"{name}/model-{save}.meta", save * 1_000_000 // 3) for save in (1, 2, 3)]
+        script, ours = bench.race(
+            {"plain script": baseline("script", *saves), "audit": graphaudit("audit", saves[0].parent)}, 3
+        )
+        bench.check("times faster than the script", script.seconds / ours.seconds, at_least=5)
+        bench.check("share of the script's memory", ours.megabytes / script.megabytes, at_most=0.25)
+
+
+def full_size(bench: Bench) -> None:
+    bench.heading("audit of one .meta of 10,000,000 leaked assigns")
+    path = bench.workload("leaked_assigns", "full/model-1.meta", 10_000_000)
+    floor, ours = bench.race({"read once and hash": baseline("floor", path), "audit": graphaudit("audit", path)}, 3)
+    bench.check("time, as a multiple of the floor", ours.seconds / floor.seconds, at_most=30)
+    bench.check("peak memory in MB", ours.megabytes, at_most=1000)
+    bench.time("rewrite --prune --plan", graphaudit("rewrite", path, bench.scratch / "pruned", "--prune", "--plan"), 1)
+
+    bench.heading("audit of a folder with 5,000,000 scalar events")
+    folder = bench.workload("scalar_events", "events", 5_000_000)
+    commands = {"read once and hash": baseline("floor", *folder.iterdir()), "audit": graphaudit("audit", folder)}
+    floor, ours = bench.race(commands, 5)
+    bench.check("time, as a multiple of the floor", ours.seconds / floor.seconds, at_most=10)
 
 
 def many_saves(bench: Bench) -> None:
@@ -69,5 +95,5 @@ def many_values(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
-    for part in (many_nodes, many_saves, text, many_values):
+    for part in (many_nodes, growing, full_size, many_saves, text, many_values):
         part(bench)

@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import struct
 import sys
 from array import array
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ from typing import Any
 from google.protobuf import text_encoding, text_format
 
 from graphaudit._formats.checkpoint.write import Index, write_shard
-from graphaudit._formats.files.hashing import masked_crc_of_blocks
+from graphaudit._formats.files.hashing import masked_crc, masked_crc_of_blocks
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import message_class, node_def, parse
 from graphaudit._formats.tensors.values import Value
@@ -21,7 +22,10 @@ FLOAT, STRING = 1, 7
 
 
 def node(name: str, op: str, inputs: Iterable[str] = (), **attrs: Any) -> bytes:
-    return wire.delimited(1, node_def(name=name, op=op, input=inputs, attr=attrs).SerializeToString())
+    """With its attributes in any order, as TensorFlow writes them."""
+    encoded = [node_def(attr={key: value}).SerializeToString() for key, value in attrs.items()]
+    random.shuffle(encoded)
+    return wire.delimited(1, node_def(name=name, op=op, input=inputs).SerializeToString() + b"".join(encoded))
 
 
 def constant(name: str, content: bytes) -> bytes:
@@ -68,6 +72,43 @@ def small_nodes(path: Path, count: int) -> None:
             nodes.append(node(f"{scope}/{name}", op, inputs, T={"type": FLOAT}, **common))
         last = f"{scope}/Tanh"
     write_save(path, nodes)
+
+
+def leaked_assigns(path: Path, count: int) -> None:
+    """As a target network's update leaves them."""
+    variable = "dense/kernel"
+    shapes = {"list": {"shape": [{"dim": [{"size": 3}, {"size": 1}]}]}}
+    attrs = {"T": {"type": FLOAT}, "use_locking": {"b": True}, "validate_shape": {"b": True}, "_output_shapes": shapes}
+    attrs["_class"] = {"list": {"s": [f"loc:@{variable}".encode()]}}
+    framed = (node("", "Assign", [variable, f"{variable}/Adam/read"], **attrs) for _ in range(997))
+    rests = [one[wire.decode_field(one, 0).body :] for one in framed]
+    chance = random.Random()
+
+    def batch(first: int) -> bytes:
+        names = (wire.delimited(1, b"Assign_%d" % number) for number in range(first, min(count, first + 100_000)))
+        return b"".join(wire.delimited(1, name + chance.choice(rests)) for name in names)
+
+    write_save(path, map(batch, range(0, count, 100_000)))
+
+
+def scalar_events(path: Path, count: int) -> None:
+    """Beside the healthy sample's saves."""
+    shutil.copytree(SAMPLE.parent, path)
+
+    def record(step: int) -> bytes:
+        value = (
+            wire.delimited(1, (b"loss", b"accuracy", b"global_step/sec")[step % 3])
+            + wire.tag(2, wire.FIXED32)
+            + bytes(4)
+        )
+        event = (
+            wire.tag(1, wire.FIXED64) + bytes(8) + wire.integer(2, step) + wire.delimited(5, wire.delimited(1, value))
+        )
+        length = struct.pack("<Q", len(event))
+        return length + struct.pack("<I", masked_crc(length)) + event + struct.pack("<I", masked_crc(event))
+
+    with (path / "events.out.tfevents.1.host").open("wb") as file:
+        file.writelines([b"".join(map(record, range(100_000)))] * (count // 100_000))
 
 
 def saves(path: Path, count: int) -> None:

@@ -14,6 +14,8 @@ from graphaudit._model.errors import FileError
 from graphaudit._model.result import Finding
 from graphaudit._model.units import LARGE_CONSTANT
 
+_MANY_OPS, _MANY_SAVERS = 20, 4
+
 
 def with_rewrite_advice(findings: Iterable[Finding], is_whole_folder: Callable[[str], bool]) -> tuple[Finding, ...]:
     """`is_whole_folder` tells whether the user named a save's folder, or only that save."""
@@ -27,15 +29,32 @@ def with_rewrite_advice(findings: Iterable[Finding], is_whole_folder: Callable[[
 
 def _command(finding: Finding, is_whole_folder: Callable[[str], bool]) -> str | None:
     path, constants = finding.evidence.get("path", ""), _large_constants(finding)
-    if not constants or not path.endswith(".meta") or storage.is_url(path) or not _has_weights(path):
+    if not path.endswith(".meta") or storage.is_url(path):
+        return None
+    constants = constants if constants and _has_weights(path) else []
+    if not constants and not _has_many_copies(finding):
         return None
     folder = os.path.dirname(path) or os.curdir
     source = folder if is_whole_folder(path) else path
     beside = os.path.normpath(folder if os.path.basename(folder).strip(".") else os.path.abspath(folder))
     names = (f"{beside}-small{number if number > 1 else ''}" for number in count(1))
     options = ["--include-functions"] if any(constant["function"] for constant in constants) else []
+    options += [] if constants else ["--prune"]
     arguments = [source, next(name for name in names if not os.path.lexists(name))]
     return shlex.join(["graphaudit", "rewrite", *options, *(f"./{one}" if one[0] == "-" else one for one in arguments)])
+
+
+def _has_many_copies(finding: Finding) -> bool:
+    """Enough for --prune, which leaves the few that a healthy graph may have."""
+    if finding.code == "repeated-subgraph":
+        return bool(finding.evidence["kind"] != "other" or finding.evidence["copies"] >= _MANY_OPS)
+    causes = finding.evidence.get("causes", ()) if finding.severity != "info" else ()
+    return any(cause["nodes"] >= _MANY_OPS and _is_often(cause) for cause in causes)
+
+
+def _is_often(cause: Mapping[str, Any]) -> bool:
+    """A Saver has many ops by itself."""
+    return cause["kind"] != "saver" or bool(cause["copies"] >= _MANY_SAVERS)
 
 
 def _large_constants(finding: Finding) -> list[Mapping[str, Any]]:

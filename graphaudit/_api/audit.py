@@ -83,7 +83,7 @@ def _refuse_unreadable(paths: list[str], files: set[str], findings: list[Finding
     if len(paths) == 1 and files:
         for finding in findings:
             is_fatal = finding.evidence["path"] in files or not has_series
-            if finding.code == file_checks.DAMAGED_FILE.name and finding.severity != "info" and is_fatal:
+            if finding.code in file_checks.UNREAD and finding.severity != "info" and is_fatal:
                 raise FileError(finding.evidence["path"], finding.evidence["reason"], finding.fix)
     if not has_series and not any(finding.severity != "info" for finding in findings):
         if files and storage.is_file(paths[0]):

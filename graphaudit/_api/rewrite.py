@@ -1,4 +1,5 @@
 import os
+from collections.abc import Sequence
 
 from graphaudit._api.options import PathLike, optional_path, parse_size, positive_seconds
 from graphaudit._formats.files import storage
@@ -25,15 +26,20 @@ def rewrite(
     verify: bool = True,
     python: PathLike | None = None,
     timeout: float = 300,
+    prune: bool = False,
+    keep: Sequence[str] = (),
 ) -> RewriteResult:
     """Writes a copy of `src` to the new folder `dst`, with its large constants moved out of the graph.
 
     `to` is "variable" or "placeholder". `plan` writes nothing. Unless `verify` is off, both models
     are run in the TensorFlow of `python`, for at most `timeout` seconds a graph; if they differ,
-    `dst` is not written.
+    `dst` is not written. `prune` also removes the ops that a leak added, but for those named in `keep`.
     """
     if to not in ("variable", "placeholder"):
         raise GraphAuditError(f"Cannot rewrite to {to!r}. Choose variable or placeholder.")
+    if keep and not prune:
+        raise GraphAuditError("--keep names what --prune must leave. Add --prune, or leave out --keep.")
+    kept = ([keep] if isinstance(keep, str) else list(keep)) if prune else None
     source, destination, interpreter = os.fspath(src), os.fspath(dst), optional_path(python)
     options = Options(to == "placeholder", parse_size(min_size), include_functions)
     positive_seconds(timeout)
@@ -44,11 +50,11 @@ def rewrite(
     verification: Verification = "skipped"
     detail, written = "", False
     if plan:
-        job = Job(options, None)
+        job = Job(options, None, kept)
         job.run(selection)
     else:
         with drafting(destination) as draft:
-            job = Job(options, Writer(draft.path))
+            job = Job(options, Writer(draft.path), kept)
             stamps = Stamps(selection)
             # A source that has changed is the cause of whatever else went wrong.
             try:
@@ -85,4 +91,5 @@ def rewrite(
         constants=actions,
         verification=verification,
         verification_detail=detail,
+        pruned=next(done.pruned for done in reversed(job.done) if done.save.graph),
     )

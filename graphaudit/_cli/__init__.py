@@ -11,6 +11,7 @@ import click
 
 import graphaudit
 from graphaudit._model.errors import GraphAuditError
+from graphaudit._native import loader
 from graphaudit._report.layout import printable
 
 _COMMANDS = ("audit", "check", "size", "diff", "rewrite", "dry-run", "trace", "run")
@@ -50,7 +51,9 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(graphaudit.__version__, message="graphaudit %(version)s")
+@click.version_option(
+    graphaudit.__version__, message=f"graphaudit %(version)s\nreader: {'C scanner' if loader.scanner else 'Python'}"
+)
 def main() -> None:
     """Find out why a TensorFlow graph grows, is too large, or hangs.
 

@@ -7,7 +7,7 @@ from graphaudit._cli.options import min_size_option, python_option
 from graphaudit._cli.output import output_options, report, take_output
 
 
-@click.command("rewrite", short_help="Copy a model with its large constants moved out of the graph.")
+@click.command("rewrite", short_help="Copy a model without its large constants, or without its leak.")
 @click.argument("src", type=click.Path(readable=False))
 @click.argument("dst", type=click.Path(readable=False))
 @click.option(
@@ -19,6 +19,10 @@ from graphaudit._cli.output import output_options, report, take_output
 )
 @min_size_option
 @click.option("--include-functions", is_flag=True, help="Also move constants inside functions, such as a dataset's.")
+@click.option(
+    "--prune", is_flag=True, help="Also remove the later copies of ops that a leak added. Their names vanish."
+)
+@click.option("--keep", metavar="NAME", multiple=True, help="An op that --prune must leave. May be repeated.")
 @click.option("--plan", is_flag=True, help="Show what would be done, and write nothing.")
 @click.option("--no-verify", is_flag=True, help="Do not compare the result with the original.")
 @python_option

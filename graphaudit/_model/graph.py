@@ -1,8 +1,12 @@
 """A graph as read from a file. Large values stay in the file."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from functools import cached_property
-from typing import Any, Literal, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from graphaudit._model import columns
+from graphaudit._model.columns import Column
+from graphaudit._model.skeleton import Skeleton
 
 Shape = tuple[int, ...] | None
 GraphKind = Literal["MetaGraphDef", "GraphDef", "SavedModel", "events"]
@@ -33,45 +37,62 @@ class Node(NamedTuple):
     attrs: Mapping[str, Any]
 
 
-class IndexedByName:
-    names: list[str]
+class Nodes(Skeleton, ABC):
+    """The nodes of a graph or function in file order. What is in no column is decoded on demand."""
 
-    @cached_property
-    def positions(self) -> Mapping[str, int]:
-        """Not to be asked for until `names` is complete."""
-        return {name: index for index, name in enumerate(self.names)}
+    sizes: Column  # the bytes that each node takes in the file
+    tensor_of_kind: Mapping[int, Tensor]  # for the kinds that are constants
 
+    @abstractmethod
+    def kind(self, kind: int) -> Node:
+        """Without a name or inputs."""
 
-class Nodes(Protocol):
-    """The nodes of a graph or function in file order, as columns; whole nodes are decoded on demand."""
+    @abstractmethod
+    def body(self, kind: int) -> bytes:
+        """Kinds of any graphs with equal bodies are equal, though equal kinds may have other bodies."""
 
-    names: list[str]
-    ops: list[str]
-    constants: dict[int, Tensor]
-
-    @property
-    def positions(self) -> Mapping[str, int]:
-        """The index of each name."""
-
-    @property
-    def sizes(self) -> Sequence[int]:
-        """The bytes that each node takes in the file."""
-
-    def __len__(self) -> int: ...
-
-    def node(self, index: int) -> Node: ...
-
+    @abstractmethod
     def values(self, index: int) -> list[Any] | None:
         """The elements that a small Const lists."""
 
-    def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]:
-        """The inputs of these nodes, or of all. Fastest in ascending order."""
+    def node(self, index: int) -> Node:
+        _, op, _, device, attrs = self.kind(self.kinds[index])
+        return Node(self.names[index], op, tuple(next(self.inputs([index]))), device, attrs)
 
-    def fingerprints(self) -> Sequence[int]:
-        """A hash per node: equal hashes mean equal nodes, though equal nodes may hash apart."""
+    @property
+    def constants(self) -> Mapping[int, Tensor]:
+        return _Constants(self)
 
-    def consumers(self, names: Set[str]) -> dict[str, list[tuple[int, int]]]:
-        """For each of these nodes, the (node, input position) pairs that read its output."""
+    def holding(self, wanted: Callable[[Tensor], object], among: Column | None = None) -> Column:
+        """The constants with such a value."""
+        kinds = (kind for kind, tensor in self.tensor_of_kind.items() if wanted(tensor))
+        mask = columns.marked(kinds, len(self.op_of_kind))
+        return columns.where(self.kinds, mask) if among is None else columns.among(among, self.kinds, mask)
+
+    def copies(self, indexes: Column | None = None) -> Iterator[tuple[Tensor, int]]:
+        """The value of each kind of constant, and how many of these nodes, or of all, have it."""
+        counts = self.kind_counts(indexes)
+        return ((tensor, counts[kind]) for kind, tensor in self.tensor_of_kind.items() if counts[kind])
+
+    def constant_bytes(self, indexes: Column | None = None) -> int:
+        return sum(tensor.stored_bytes * count for tensor, count in self.copies(indexes))
+
+    def bytes_by_kind(self) -> Column:
+        return columns.total(self.kinds, len(self.op_of_kind), self.sizes)
+
+
+class _Constants(Mapping[int, Tensor]):
+    def __init__(self, nodes: Nodes) -> None:
+        self._nodes = nodes
+
+    def __getitem__(self, index: int) -> Tensor:
+        return self._nodes.tensor_of_kind[self._nodes.kinds[index]]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._nodes.holding(lambda _: True))
+
+    def __len__(self) -> int:
+        return sum(count for _, count in self._nodes.copies())
 
 
 class Function(NamedTuple):
@@ -111,7 +132,7 @@ class Graph(NamedTuple):
             yield function.name, function.nodes
 
     def constant_bytes(self) -> int:
-        return sum(tensor.stored_bytes for _, nodes in self.bodies() for tensor in nodes.constants.values())
+        return sum(nodes.constant_bytes() for _, nodes in self.bodies())
 
     def function_nodes(self) -> int:
         return sum(len(function.nodes) for function in self.functions.values())

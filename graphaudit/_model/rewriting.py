@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from graphaudit._model.graph import Shape
+from graphaudit._model.reports import Cause
 from graphaudit._model.result import Result
 
 Action = Literal["lifted", "merged", "dropped", "left"]
@@ -43,3 +44,4 @@ class RewriteResult(Result):
     constants: tuple[ConstantAction, ...]
     verification: str  # a Verification
     verification_detail: str
+    pruned: tuple[Cause, ...] = ()  # from the latest save

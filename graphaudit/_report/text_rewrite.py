@@ -26,7 +26,22 @@ def lines(result: RewriteResult) -> Iterator[str]:
     if result.verification != "skipped" or result.written:
         yield from paragraph(f"Verification: {result.verification}. {result.verification_detail}", 2, 0)
     yield ""
-    yield from _constants(result.constants) if result.constants else ["No constant is as large as --min-size."]
+    if result.pruned:
+        yield f"Pruned {plural(sum(cause.nodes for cause in result.pruned), 'op')}, whose names are gone:"
+        rows = [
+            [
+                cause.kind,
+                plural(cause.nodes, "op"),
+                format_bytes(cause.bytes),
+                some([one.name for one in cause.scopes], limit=3),
+            ]
+            for cause in result.pruned
+        ]
+        yield from table(rows, "lrrl")
+    if result.constants:
+        yield from _constants(result.constants)
+    elif not result.pruned:
+        yield "No constant was moved, and no op was pruned."
     yield from finding_lines(result.findings)
 
 

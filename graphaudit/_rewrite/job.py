@@ -1,8 +1,9 @@
 """Converts the saves of a selection one at a time, and hands them to a writer."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from graphaudit._analysis.causes.tally import CauseTally
 from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.graph import constants
 from graphaudit._analysis.graph.setting import setting_of
@@ -12,16 +13,19 @@ from graphaudit._formats.checkpoint.v1_values import v1_values
 from graphaudit._formats.checkpoint.write import Index
 from graphaudit._formats.files import storage
 from graphaudit._formats.files.blame import blaming
-from graphaudit._formats.graph.editable import meta_graphs, read_editable
+from graphaudit._formats.graph.editable import Editable, meta_graphs
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import FileError
-from graphaudit._model.graph import Graph, Tensor
+from graphaudit._model.graph import Graph, Tensor, producer
 from graphaudit._model.progress import listener
+from graphaudit._model.reports import Cause
+from graphaudit._model.units import GRAPH_LIMIT
 from graphaudit._rewrite.convert import Converted, Roles, convert
 from graphaudit._rewrite.old_savers import upgrade_restores
 from graphaudit._rewrite.plan import Options
+from graphaudit._rewrite.prune import Pruning
 from graphaudit._rewrite.sources import Selection
 from graphaudit._rewrite.writer import FEEDS_FILE, Writer
 
@@ -35,11 +39,14 @@ class Done(NamedTuple):
     weights: Index | None  # None for a graph without weights
     feeds_file: str | None = None
     v1_values: Mapping[str, Stored] = {}  # which become the first shard of `weights`
+    pruned: tuple[Cause, ...] = ()
 
 
 class Job:
-    def __init__(self, options: Options, writer: Writer | None) -> None:
-        self._options, self._writer = options, writer
+    def __init__(self, options: Options, writer: Writer | None, keep: Sequence[str] | None = None) -> None:
+        """It prunes if `keep` is given."""
+        self._options, self._writer, self._keep = options, writer, keep
+        self.unknown_names = set(keep or ())
         self._stored: dict[Tensor, Value] = {}
         self.setting = Setting()  # of the last graph
         self.done: list[Done] = []
@@ -66,6 +73,9 @@ class Job:
                 if self.errors
                 else FileError(selection.current.prefix, cause, "Give a save that has one.")
             )
+        if self.unknown_names:
+            cause = f"it has no op named {min(self.unknown_names)}"
+            raise FileError(selection.current.path, cause, "Give --keep the full name of an op or a tensor.")
         self.done.sort(key=lambda done: done.save == selection.current)
         if self._writer:
             self.done = list(self._write_feeds(self._writer))[::-1]
@@ -93,14 +103,20 @@ class Job:
             # These weights are restored with the graph of an earlier save.
             return Done(save, Converted(variables=earlier), 0, index, v1_values=old)
         listener.get().expect(f"Reading {save.name}", save.graph_bytes)
-        message, graph = read_editable(save.graph)
+        editable = Editable(save.graph)
+        graph, (message, pruned) = editable.graph, self._pruned(editable)
+        # Without weights, there is nowhere to move constants to.
+        only_prunes = self._keep is not None and index is None and not self._options.to_placeholder
+        options = (
+            self._options._replace(min_size=GRAPH_LIMIT) if only_prunes and save.kind != "graph" else self._options
+        )
         self.setting = setting_of(graph)
         saved_names = {key.decode(errors="replace") for key in (index.entries if index else ())} | set(old)
         with blaming(save.graph), collector_paused():
             for meta in meta_graphs(message) if old else ():
                 upgrade_restores(meta.graph_def)
-            converted = convert(message, save.graph, self._options, saved_names, _roles(graph, self._options.min_size))
-        if index is None and converted.needs_weights and not self._options.to_placeholder:
+            converted = convert(message, save.graph, options, saved_names, _roles(graph, options.min_size))
+        if index is None and converted.needs_weights and not (options.to_placeholder or only_prunes):
             advice = "Copy its .index and .data files here too, or use --to placeholder."
             raise FileError(
                 save.graph, "its weights are missing, so there is no checkpoint to move the constants to", advice
@@ -114,7 +130,26 @@ class Job:
             f"Comparing the copies in {save.name}", sum(t.stored_bytes * len(c) for t, c in converted.copies.items())
         )
         self._compare_copies(converted)
-        return Done(save, converted, len(converted.graph), index, v1_values=old)
+        return Done(save, converted, len(converted.graph), index, v1_values=old, pruned=pruned)
+
+    def _pruned(self, editable: Editable) -> tuple[Any, tuple[Cause, ...]]:
+        """The message, and what its first graph has lost."""
+        if self._keep is None:
+            return editable.message(), ()
+        graph, tally = editable.graph, CauseTally()
+        listener.get().expect("Finding what the leak has added", None)
+        with blaming(graph.path), collector_paused():
+            bodies = editable.bodies()
+            self.unknown_names -= {
+                name for name in self._keep if any(producer(name) in one.positions for one, _ in bodies)
+            }
+            prunings = [Pruning(nodes, meta, self._keep) for nodes, meta in bodies]
+            message = editable.message([pruning.kept for pruning in prunings])
+            for pruning, meta in zip(prunings, meta_graphs(message), strict=True):
+                pruning.tidy(meta)
+            if prunings and prunings[0].pruned:
+                tally.add_nodes(graph, prunings[0].pruned, graph.functions.keys())
+        return message, tally.causes(with_noise=True)
 
     def _compare_copies(self, converted: Converted) -> None:
         for tensor, copies in converted.copies.items():

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from graphaudit._analysis.graph import ops
-from graphaudit._analysis.graph.names import leaf, unnumbered
+from graphaudit._analysis.graph.names import leaf
 from graphaudit._formats.tensors.describe import describe
 from graphaudit._model.graph import producer
+from graphaudit._model.strings import unnumbered
 from graphaudit._rewrite.topology import Topology
 
 

@@ -89,6 +89,7 @@ def _request(folder: str, done: Done) -> dict[str, Any]:
         "rewritten": rewritten,
         "changed": done.converted.changed,
         "unset": done.converted.unset,
+        "is_pruned": bool(done.pruned),
     }
 
 

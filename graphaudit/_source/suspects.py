@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 
-from graphaudit._analysis.graph.names import leaf, scope_of, unnumbered
+from graphaudit._analysis.graph.names import leaf
 from graphaudit._model.reports import Cause, ConstantInfo, Suspect
+from graphaudit._model.strings import scope_of, unnumbered
 from graphaudit._source.advice import locations
 from graphaudit._source.picture import BUILDS, RESETS, RUNS, Block, Call, Loop, Path, Picture, callers, walk
 from graphaudit._source.repeats import builder_in, builds_parts, happens_again, kind_of, repeats

@@ -3,17 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
-from graphaudit._analysis.graph.names import scope_of
 from graphaudit._model.graph import Tensor, producer
+from graphaudit._model.strings import scope_of
 from graphaudit._model.units import NOTABLE_CONSTANT
 
 
 class Wiring(Protocol):
     """The part of `Nodes` that is needed here, which the ops of a running script have too."""
 
-    names: list[str]
-    ops: list[str]
-    constants: dict[int, Tensor]
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    @property
+    def ops(self) -> Sequence[str]: ...
+
+    @property
+    def constants(self) -> Mapping[int, Tensor]: ...
 
     @property
     def positions(self) -> Mapping[str, int]: ...

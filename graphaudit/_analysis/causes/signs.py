@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from graphaudit._analysis.causes.added import AddedNodes, Component, Wiring
 from graphaudit._analysis.fixes.growth import Assigning
 from graphaudit._analysis.graph import ops
-from graphaudit._analysis.graph.names import IMPORTED, leaf, parent_scope, unnumbered
+from graphaudit._analysis.graph.names import IMPORTED, leaf, parent_scope
 from graphaudit._model.graph import producer
+from graphaudit._model.strings import unnumbered
 
 _REIMPORTED_SAVER = re.compile(r"restore_all_\d+")
 _INITIALIZER = re.compile(r"init(_all_tables)?(_\d+)?")

@@ -1,22 +1,26 @@
 """Folds the nodes that were added to a graph into a few causes."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 
-from graphaudit._analysis.causes.classify import classify
 from graphaudit._analysis.causes.kinds import KINDS, CauseKind
 from graphaudit._analysis.causes.signs import assigning_of
+from graphaudit._analysis.causes.sorting import sort_by_kind
 from graphaudit._analysis.fixes.growth import Assigning
-from graphaudit._analysis.graph import constants
+from graphaudit._analysis.graph import constants, ops
 from graphaudit._analysis.graph.calls import CallGraph, callees
 from graphaudit._analysis.graph.constants import Place
-from graphaudit._analysis.graph.names import function_family, unnumbered
+from graphaudit._analysis.graph.names import function_family
 from graphaudit._analysis.graph.totals import ScopeTally
-from graphaudit._model.graph import Graph, Shape, Tensor, producer
+from graphaudit._model import columns
+from graphaudit._model.columns import Column
+from graphaudit._model.graph import Graph, Shape, Tensor
 from graphaudit._model.reports import Cause, ConstantInfo
+from graphaudit._model.strings import unnumbered
 from graphaudit._model.units import NOTABLE_CONSTANT, plural
 
-_LISTED, _SAMPLED = 5, 200
+_LISTED, _SAMPLED = 5, 1000
 _NOISE_SHARE = 0.02
 
 ConstantKey = tuple[str | None, str, str]
@@ -46,27 +50,28 @@ class CauseTally:
     def add_nodes(
         self, graph: Graph, added: Sequence[int], old_functions: Set[str], *, is_import: bool = False
     ) -> None:
-        nodes = graph.nodes
-        brought = _functions_brought(graph, added, old_functions)
+        nodes, chosen = graph.nodes, columns.column(added)
+        brought = _functions_brought(graph, chosen, old_functions)
         in_functions = {index: _values(graph, names) for index, names in brought.items()}
-        by_kind: dict[CauseKind, list[int]]
-        by_kind = {"import": list(added)} if is_import else classify(nodes, added, in_functions)
+        by_kind: dict[CauseKind, Column]
+        by_kind = {"import": chosen} if is_import else sort_by_kind(nodes, chosen, in_functions)
         if "assign" in by_kind:
-            self.assigning |= assigning_of(nodes, by_kind["assign"])
+            self.assigning |= assigning_of(nodes, by_kind["assign"][:_SAMPLED].tolist())
         for kind, indexes in by_kind.items():
             tally = self._kinds[kind]
-            functions = [name for index in indexes for name in brought.get(index, ())]
-            places = [Place(None, index) for index in indexes if index in nodes.constants]
-            places += [Place(name, index) for name in functions for index in graph.functions[name].nodes.constants]
+            functions = [
+                graph.functions[name] for index in brought if _is_in(indexes, index) for name in brought[index]
+            ]
             tally.intervals += 1
-            tally.ops.update(nodes.ops[index] for index in indexes)
+            tally.ops.update(nodes.op_counts(indexes))
             tally.scopes.add(nodes, indexes)
-            read = (producer(name) for names in nodes.inputs(indexes[:_SAMPLED]) for name in names)
-            tally.reads.update(name for name in read if nodes.positions.get(name, added[0]) < added[0])
-            tally.bytes += sum(nodes.sizes[index] for index in indexes)
-            tally.bytes += sum(graph.functions[name].file_bytes for name in functions)
-            tally.constant_bytes += sum(_tensor(graph, place).stored_bytes for place in places)
+            older = (source for index in indexes[:_SAMPLED] for source in nodes.sources(index) if source < added[0])
+            tally.reads.update(map(nodes.names.__getitem__, older))
+            tally.bytes += sum(columns.take(nodes.sizes, indexes)) + sum(one.file_bytes for one in functions)
+            tally.constant_bytes += nodes.constant_bytes(indexes) + sum(one.nodes.constant_bytes() for one in functions)
             if kind != "saver":
+                places = [Place(None, index) for index in nodes.holding(_is_notable, indexes)]
+                places += [Place(one.name, index) for one in functions for index in one.nodes.holding(_is_notable)]
                 self._list_constants(tally, graph, places)
 
     def add_larger_constants(self, graph: Graph, constant_bytes: int, old_values: Set[Tensor]) -> None:
@@ -87,8 +92,7 @@ class CauseTally:
         tally.bytes += size
         tally.note = f"tf.add_to_collection() keeps adding to the collection '{name}'"
 
-    def _list_constants(self, tally: _Tally, graph: Graph, places: list[Place]) -> None:
-        large = [place for place in places if _tensor(graph, place).stored_bytes >= NOTABLE_CONSTANT]
+    def _list_constants(self, tally: _Tally, graph: Graph, large: list[Place]) -> None:
         if not large:
             return
         everywhere = constants.places_by_value(graph, NOTABLE_CONSTANT)
@@ -102,14 +106,15 @@ class CauseTally:
         described = constants.describe(graph, map(list, groups.values()), as_pattern=True)
         tally.constants.update(zip(groups, described, strict=True))
 
-    def causes(self) -> tuple[Cause, ...]:
-        """Largest first, without a small one-off that came along with the leak."""
+    def causes(self, *, with_noise: bool = False) -> tuple[Cause, ...]:
+        """Largest first, and by default without a small one-off that came along with the leak."""
         total = sum(tally.bytes for tally in self._kinds.values())
         most_intervals = max((tally.intervals for tally in self._kinds.values()), default=0)
         kept = [
             _cause(kind, tally)
             for kind, tally in self._kinds.items()
-            if tally.intervals > 1
+            if with_noise
+            or tally.intervals > 1
             or tally.bytes >= total * _NOISE_SHARE
             or (most_intervals == 1 and tally.ops.total() > 2)
         ]
@@ -119,7 +124,7 @@ class CauseTally:
 def _summary(kind: CauseKind, tally: _Tally) -> str:
     if tally.note and not tally.ops:
         return tally.note
-    is_once = tally.intervals == 1 and max(tally.scopes.repeats(), default=0) < 2
+    is_once = tally.intervals == 1 and not tally.scopes.has_repeats
     if kind == "constants" and tally.constants and tally.all_repeated:
         count = len(tally.constants)
         if is_once:
@@ -139,8 +144,18 @@ def _cause(kind: CauseKind, tally: _Tally) -> Cause:
         scopes=tally.scopes.groups()[:_LISTED],
         ops=dict(tally.ops.most_common(_LISTED)),
         constants=tuple(listed[:_LISTED]),
+        copies=sum(tally.ops[op] for op in ops.SAVES) if kind == "saver" else None,
         reads=tuple(name for name, _ in tally.reads.most_common(_LISTED)),
     )
+
+
+def _is_notable(tensor: Tensor) -> bool:
+    return tensor.stored_bytes >= NOTABLE_CONSTANT
+
+
+def _is_in(ascending: Column, index: int) -> bool:
+    position = bisect_left(ascending, index)
+    return position < len(ascending) and ascending[position] == index
 
 
 def _tensor(graph: Graph, place: Place) -> Tensor:
@@ -156,12 +171,13 @@ def _values(graph: Graph, functions: list[str]) -> list[Tensor]:
     return [tensor for name in functions for tensor in graph.functions[name].nodes.constants.values()]
 
 
-def _functions_brought(graph: Graph, added: Iterable[int], old_functions: Set[str]) -> dict[int, list[str]]:
+def _functions_brought(graph: Graph, added: Column, old_functions: Set[str]) -> dict[int, list[str]]:
     """Each new function, under the first added node that calls it, directly or not."""
     unclaimed = set(graph.functions) - old_functions
     calls = CallGraph.of(function for name, function in graph.functions.items() if name in unclaimed)
-    brought = {}
-    for index in added:
+    brought: dict[int, list[str]] = {}
+    # A later node of the same kind calls nothing new.
+    for index in columns.take(added, columns.classes(columns.take(graph.nodes.kinds, added))[1]) if unclaimed else ():
         if not unclaimed:
             break
         if claimed := [name for name in calls.with_callees(callees(graph.nodes.node(index))) if name in unclaimed]:

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain, compress, count
 from operator import ne
 from typing import Any, NamedTuple
 
 from graphaudit._analysis.graph.names import function_family
+from graphaudit._model import columns
 from graphaudit._model.graph import FunctionRef, Graph, Nodes
 from graphaudit._model.reports import Changes
 
@@ -18,7 +19,7 @@ _INCIDENTAL_ATTRIBUTES = ("_output_shapes", "_gradient_op_type")
 
 
 class NodeChanges(NamedTuple):
-    added: list[int]  # in the new graph
+    added: Sequence[int]  # in the new graph
     removed: list[int]  # in the old graph
     changed: list[tuple[int, int]]
 
@@ -43,13 +44,35 @@ def _comparable(graph: Graph, nodes: Nodes, index: int) -> Hashable:
     return node.name, op, data, control, node.device, tuple(attrs.items())
 
 
+def _fingerprints(nodes: Nodes) -> list[int]:
+    """Equal hashes mean equal nodes, though equal nodes may hash apart."""
+    bodies = [hash(nodes.body(kind)) for kind in range(len(nodes.op_of_kind))]
+    rows = zip(nodes.names, nodes.kinds, nodes.inputs(), strict=True)
+    return [hash((name, bodies[kind], *inputs)) for name, kind, inputs in rows]
+
+
+def _differing_in_place(before: Nodes, after: Nodes) -> Iterator[int]:
+    """`after` starts with the names of `before`."""
+    old, new = before.edges, after.edges
+    has_same_wiring = all(map(columns.begins, new[:3], old[:3])) and max(old.sources, default=-1) < len(before)
+    if not has_same_wiring or new.spellings[: len(old.spellings)] != old.spellings:
+        return compress(count(), map(ne, _fingerprints(before), _fingerprints(after)))
+    kind_of_body = {after.body(kind): kind for kind in range(len(after.op_of_kind))}
+    new_kinds = (
+        kind_of_body.get(before.body(kind), len(kind_of_body) + len(after)) for kind in range(len(before.op_of_kind))
+    )
+    expected = columns.take(columns.column(new_kinds), before.kinds)
+    return iter(()) if columns.begins(after.kinds, expected) else compress(count(), map(ne, expected, after.kinds))
+
+
 def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
     before, after = old.nodes, new.nodes
-    old_prints, new_prints = before.fingerprints(), after.fingerprints()
-    if after.names[: len(before)] == before.names:
-        suspects = [(index, index) for index in compress(count(), map(ne, old_prints, new_prints))]
-        added, removed = list(range(len(before), len(after))), []
+    added: Sequence[int]
+    if after.names.starts_with(before.names):
+        suspects = [(index, index) for index in _differing_in_place(before, after)]
+        added, removed = range(len(before), len(after)), []
     else:
+        old_prints, new_prints = _fingerprints(before), _fingerprints(after)
         sources = list(map(before.positions.get, after.names))
         added = [index for index, source in enumerate(sources) if source is None]
         removed = sorted(set(before.positions.values()).difference(sources))
@@ -58,9 +81,7 @@ def compare_nodes(old: Graph, new: Graph) -> NodeChanges:
             for right, left in enumerate(sources)
             if left is not None and old_prints[left] != new_prints[right]
         ]
-    # Each side is decoded in its own file order, since that is the only fast way through a large graph.
-    meanings = {left: hash(_comparable(old, before, left)) for left, _ in sorted(suspects)}
-    changed = [(left, right) for left, right in suspects if meanings[left] != hash(_comparable(new, after, right))]
+    changed = [pair for pair in suspects if _comparable(old, before, pair[0]) != _comparable(new, after, pair[1])]
     return NodeChanges(added, removed, changed)
 
 
@@ -70,7 +91,7 @@ def compare_functions(old: Graph, new: Graph) -> Changes:
     meanings: dict[int, int] = {}  # by fingerprint, since the functions of a model are much alike
 
     def body(graph: Graph, nodes: Nodes) -> int:
-        prints = nodes.fingerprints()
+        prints = _fingerprints(nodes)
         for index, fingerprint in enumerate(prints):
             if fingerprint not in meanings:
                 meanings[fingerprint] = hash(_comparable(graph, nodes, index))
@@ -98,7 +119,7 @@ def compare_functions(old: Graph, new: Graph) -> Changes:
         name
         for name, function in old.functions.items()
         if (other := new.functions.get(name))
-        and (function.returns, function.nodes.fingerprints()) == (other.returns, other.nodes.fingerprints())
+        and (function.returns, _fingerprints(function.nodes)) == (other.returns, _fingerprints(other.nodes))
     }
     before, after = contents(old), contents(new)
     removed, added, changed = defaultdict(list), [], []

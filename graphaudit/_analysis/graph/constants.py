@@ -2,24 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from heapq import nlargest
-from itertools import chain, compress
+from itertools import chain
 from typing import Literal, NamedTuple, get_args
 
 from graphaudit._analysis.graph import ops
-from graphaudit._analysis.graph.names import pattern, unnumbered
-from graphaudit._model import versions
+from graphaudit._analysis.graph.names import pattern
+from graphaudit._model import columns, versions
 from graphaudit._model.graph import Graph, Nodes, Tensor
 from graphaudit._model.reports import ConstantInfo
-from graphaudit._model.units import NOTABLE_CONSTANT
+from graphaudit._model.strings import unnumbered
 
 # When a value has several uses, the first of these names its role.
 Role = Literal["dataset", "lookup table", "initial value", "saver", "operand", "unused"]
 _PRECEDENCE = get_args(Role)
 _LONGEST_DETOUR = 4
 _COPIES_EXAMINED = 64
-_SEARCHED_NODES, _NEARBY_NODES = 100_000, 16
 
 
 class Place(NamedTuple):
@@ -37,35 +37,39 @@ def body(graph: Graph, function: str | None) -> Nodes:
 
 
 def places_by_value(graph: Graph, min_bytes: int = 0) -> dict[Tensor, list[Place]]:
-    places = defaultdict(list)
+    return _places(graph, lambda tensor: tensor.stored_bytes >= min_bytes)
+
+
+def _places(graph: Graph, wanted: Callable[[Tensor], bool], most: int | None = None) -> dict[Tensor, list[Place]]:
+    places = defaultdict[Tensor, list[Place]](list)
     for function, nodes in graph.bodies():
-        for index, tensor in nodes.constants.items():
-            if tensor.stored_bytes >= min_bytes:
-                places[tensor].append(Place(function, index))
+        holding = nodes.holding(wanted)
+        for index, kind in zip(holding, columns.take(nodes.kinds, holding), strict=True):
+            found = places[nodes.tensor_of_kind[kind]]
+            if len(found) != most:
+                found.append(Place(function, index))
     return places
 
 
 def largest(graph: Graph, count: int | None) -> list[ConstantInfo]:
     """The values that take the most room, counting all of their copies."""
-    copies = Counter(chain.from_iterable(nodes.constants.values() for _, nodes in graph.bodies()))
+    copies = Counter[Tensor]()
+    for tensor, times in chain.from_iterable(nodes.copies() for _, nodes in graph.bodies()):
+        copies[tensor] += times
     totals = {tensor: tensor.stored_bytes * times for tensor, times in copies.items()}
     chosen = nlargest(count or len(totals), totals, key=lambda tensor: max(totals[tensor], tensor.logical_bytes or 0))
     chosen.sort(key=totals.__getitem__, reverse=True)
-    places: dict[Tensor, list[Place]] = {tensor: [] for tensor in chosen}
-    for function, nodes in graph.bodies():
-        for index in compress(nodes.constants, map(places.__contains__, nodes.constants.values())):
-            places[nodes.constants[index]].append(Place(function, index))
-    return describe(graph, places.values())
+    places = _places(graph, set(chosen).__contains__, _COPIES_EXAMINED)
+    described = describe(graph, map(places.__getitem__, chosen))
+    return [replace(one, copies=copies[tensor]) for one, tensor in zip(described, chosen, strict=True)]
 
 
 def describe(graph: Graph, groups: Iterable[list[Place]], *, as_pattern: bool = False) -> list[ConstantInfo]:
     """One entry for each group of places, named after its first, or by the pattern of its names."""
     groups = list(groups)
-    examined = [group[:_COPIES_EXAMINED] for group in groups]
-    plain = [_next_reader(graph, group) for group in examined]
-    use_at = uses(graph, [place for group, use in zip(examined, plain, strict=True) if not use for place in group])
+    use_at = uses(graph, [place for group in groups for place in group[:_COPIES_EXAMINED]])
     described = []
-    for group, use in zip(groups, plain, strict=True):
+    for group in groups:
         nodes = body(graph, group[0].function)
         name = nodes.names[group[0].position]
         if as_pattern:
@@ -73,7 +77,7 @@ def describe(graph: Graph, groups: Iterable[list[Place]], *, as_pattern: bool = 
             name = pattern(other for other in names if unnumbered(other) == unnumbered(name))
         last = group[-1]
         tensor = body(graph, last.function).constants[last.position]
-        role, feeds = use or _main_use(use_at[place] for place in group[:_COPIES_EXAMINED])
+        role, feeds = _main_use(use_at[place] for place in group[:_COPIES_EXAMINED])
         described.append(
             ConstantInfo(
                 name=name,
@@ -88,19 +92,6 @@ def describe(graph: Graph, groups: Iterable[list[Place]], *, as_pattern: bool = 
             )
         )
     return described
-
-
-def _next_reader(graph: Graph, places: list[Place]) -> Use | None:
-    """A scalar or a shape is made for an op just after it, which spares a very large graph the search for others."""
-    for function, index in places:
-        nodes = body(graph, function)
-        if len(nodes) <= _SEARCHED_NODES or nodes.constants[index].stored_bytes >= NOTABLE_CONSTANT:
-            return None
-        nearby = range(index + 1, min(len(nodes), index + _NEARBY_NODES))
-        for reader, inputs in zip(nearby, nodes.inputs(nearby), strict=True):
-            if nodes.names[index] in inputs and nodes.ops[reader] not in ops.PASS_THROUGH:
-                return _use(nodes.ops[reader], inputs.index(nodes.names[index]))
-    return None
 
 
 def _main_use(found: Iterable[Use]) -> Use:
@@ -120,17 +111,17 @@ def uses(graph: Graph, places: Iterable[Place]) -> dict[Place, Use]:
 
 def _uses_in(nodes: Nodes, indexes: list[int], *, returned: bool) -> dict[int, Use]:
     found: dict[int, list[Use]] = {index: [] for index in indexes}
-    frontier = {nodes.names[index]: {index} for index in indexes}
+    frontier = {index: {index} for index in indexes}
     for _ in range(_LONGEST_DETOUR):
-        onward: dict[str, set[int]] = defaultdict(set)
-        for name, readers in nodes.consumers(frontier.keys()).items():
+        onward: dict[int, set[int]] = defaultdict(set)
+        for source, readers in nodes.consumers(frontier).items():
             direct = dict.fromkeys(_use(nodes.ops[reader], position) for reader, position in readers)
-            for origin in frontier[name]:
+            for origin in frontier[source]:
                 # A use found further on says more than the op that passed the value along.
                 found[origin][:0] = sorted(direct, key=lambda use: use.op in ops.PASS_THROUGH)
             for reader, position in readers:
                 if nodes.ops[reader] in ops.PASS_THROUGH and position == 0:
-                    onward[nodes.names[reader]] |= frontier[name]
+                    onward[reader] |= frontier[source]
         if not onward:
             break
         frontier = onward

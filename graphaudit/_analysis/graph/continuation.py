@@ -3,10 +3,13 @@
 from array import array
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 from graphaudit._analysis.graph import ops
-from graphaudit._analysis.graph.names import unnumbered
+from graphaudit._model import columns
 from graphaudit._model.graph import Nodes, Shape
 
 
@@ -16,38 +19,30 @@ class VariableType(NamedTuple):
 
 
 def variable_types(nodes: Nodes) -> dict[str, VariableType]:
-    variables = (nodes.node(index) for index, op in enumerate(nodes.ops) if op in ops.VARIABLES)
+    variables = map(nodes.node, nodes.having_op(ops.VARIABLES.__contains__))
     return {node.name: VariableType(node.attrs.get("dtype"), node.attrs.get("shape")) for node in variables}
 
 
 class Outline:
     def __init__(self, nodes: Nodes) -> None:
-        self.order = array("q", map(hash, zip(nodes.names, nodes.ops, strict=True)))
+        self.nodes = nodes.bare()
         self.variables = variable_types(nodes)
-        self.op_counts = Counter(nodes.ops)
-        self._wiring = array("q")
-        self._nodes: Nodes | None = nodes
+        self.op_counts = nodes.op_counts()
 
-    def let_go_of_nodes(self) -> None:
-        if self._nodes is not None:
-            # Versions of TensorFlow differ in how they order control inputs.
-            pairs = zip(self.order, self._nodes.inputs(), strict=True)
-            self._wiring.extend(hash((identity, *sorted(inputs))) for identity, inputs in pairs)
-            self._nodes = None
-
-    @property
+    @cached_property
     def wiring(self) -> Sequence[int]:
         """A hash of each node's name, op and inputs. It is slow to make, and seldom needed."""
-        self.let_go_of_nodes()
-        return self._wiring
+        rows = zip(self.nodes.names, self.nodes.ops, self.nodes.inputs(), strict=True)
+        # Versions of TensorFlow differ in how they order control inputs.
+        return array("q", (hash((name, op, *sorted(inputs))) for name, op, inputs in rows))
 
 
 def added_nodes(old: Outline, new: Outline) -> Sequence[int] | None:
     """The nodes that `new` has on top of all of `old`; None if it is another model or another run."""
-    if len(new.order) < len(old.order) or not old.variables.items() <= new.variables.items():
+    if not old.op_counts <= new.op_counts or not old.variables.items() <= new.variables.items():
         return None
-    if new.order[: len(old.order)] == old.order:
-        return range(len(old.order), len(new.order))
+    if new.nodes.starts_with(old.nodes):
+        return range(len(old.nodes), len(new.nodes))
     # An import reorders nodes. Names alone will not do here: a deeper network has all those of a shallower one.
     known = set(old.wiring)
     added = [index for index, identity in enumerate(new.wiring) if identity not in known]
@@ -63,22 +58,13 @@ def imported_nodes(old: Outline, new: Outline) -> Sequence[int] | None:
     before, after = (Counter(map(repr, one.variables.values())) for one in (old, new))
     if first_variable != next(iter(new.variables.items())) or not all(after[kind] > before[kind] for kind in before):
         return None
-    shared = next(
-        (index for index, pair in enumerate(zip(old.order, new.order, strict=False)) if pair[0] != pair[1]), 0
-    )
-    return range(shared, shared + len(new.order) - len(old.order))
+    old_rows, new_rows = (zip(one.nodes.names, one.nodes.ops, strict=True) for one in (old, new))
+    shared = next(compress(count(), map(ne, old_rows, new_rows)), 0)
+    return range(shared, shared + len(new.nodes) - len(old.nodes))
 
 
 def is_repetition(nodes: Nodes, added: Sequence[int]) -> bool:
     """Whether most of the added nodes are numbered copies, as a leak's are, and not something new."""
-    wanted = Counter((unnumbered(nodes.names[index]), nodes.ops[index]) for index in added)
-    seen, repeated = set(), 0
-    # A leak's last copy is close by, so looking backwards soon settles it.
-    for key in zip(map(unnumbered, reversed(nodes.names)), reversed(nodes.ops), strict=True):
-        if key in wanted and key not in seen:
-            seen.add(key)
-        elif key in wanted:
-            repeated += wanted.pop(key)
-            if 2 * repeated > len(added):
-                return True
-    return False
+    ids, firsts = nodes.namesakes()
+    in_all, in_added = (columns.total(some, len(firsts)) for some in (ids, columns.take(ids, columns.column(added))))
+    return 2 * sum(copies for copies, overall in zip(in_added, in_all, strict=True) if overall > 1) > len(added)

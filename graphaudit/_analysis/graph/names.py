@@ -3,17 +3,12 @@
 import re
 from collections.abc import Iterable
 
-# The counts are bounded, or a long name could take quadratic time.
-_SUFFIX = re.compile(r"_\d{1,20}(?:_\d{1,20}){0,20}(?=/|$)")
+from graphaudit._model.strings import unnumbered
+
 # A traced function's name ends in a counter, and a Defun's in a hash, that differ between processes.
 _FUNCTION_SUFFIX = re.compile(r"\d+|(?=[0-9A-Za-z]{6,11}$)(?:.*\d|.*[A-Z].*[A-Z]).*")
 
 IMPORTED = re.compile(r"import(_\d+)?/")
-
-
-def unnumbered(name: str) -> str:
-    """ "dense_2/MatMul_1" becomes "dense/MatMul"."""
-    return _SUFFIX.sub("", name)
 
 
 def function_family(name: str) -> str:
@@ -26,11 +21,9 @@ def function_family(name: str) -> str:
 def pattern(names: Iterable[str]) -> str:
     """One name for several that differ only in their numbers: "dense_*/MatMul"."""
     columns = zip(*(name.split("/") for name in dict.fromkeys(names)), strict=False)
-    return "/".join(parts[0] if len(set(parts)) == 1 else unnumbered(parts[0]) + "_*" for parts in columns)
-
-
-def scope_of(name: str, depth: int = 1) -> str:
-    return name.partition("/")[0] if depth == 1 else "/".join(name.split("/", depth)[:depth])
+    return "/".join(
+        parts[0] if len(set(parts)) == 1 else unnumbered(parts[0].removesuffix("_*")) + "_*" for parts in columns
+    )
 
 
 def parent_scope(name: str) -> str:

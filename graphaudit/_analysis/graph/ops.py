@@ -24,6 +24,11 @@ PASS_THROUGH = _ops("Identity Cast Reshape Enter Switch Squeeze ExpandDims StopG
 TABLE_LOADS = _ops(
     "InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2 LookupTableInsert LookupTableInsertV2"
 )
+# TensorFlow's own functions leave these behind unused.
+STRAYS = INITIALIZED_CHECKS | _ops(
+    "Const Identity ReadVariableOp Shape ShapeN Size Rank Fill ZerosLike Range StridedSlice Switch Exit NoOp Assert "
+    "Pack ConcatV2 ControlTrigger"
+)
 _INPUT_WORDS = ("Dataset", "Iterator", "Queue", "Reader")
 
 

@@ -5,10 +5,10 @@ The dominators are found here and not by networkx, whose import alone would doub
 
 from collections import Counter
 
-from graphaudit._analysis.graph.names import scope_of, unnumbered
 from graphaudit._analysis.graph.totals import ScopeTally
-from graphaudit._model.graph import Nodes, producer
+from graphaudit._model.graph import Nodes
 from graphaudit._model.reports import Group
+from graphaudit._model.strings import scope_of, unnumbered
 
 _MOST_SCOPES = 256
 _ROOT = -1
@@ -16,11 +16,7 @@ _ROOT = -1
 
 def _readers_first(nodes: Nodes) -> tuple[list[int], list[list[int]]]:
     """An order in which each node comes before its inputs, and those inputs. A loop's way back is left out."""
-    index_of = nodes.positions
-    sources = [
-        [index_of[source] for source in dict.fromkeys(map(producer, inputs)) if source in index_of]
-        for inputs in nodes.inputs()
-    ]
+    sources = [list(dict.fromkeys(nodes.sources(index))) for index in range(len(nodes))]
     order: list[int] = []
     state = bytearray(len(nodes))  # 1 while a node's inputs are being visited, then 2
     # Starting from the results makes the edge that closes a loop the one from its NextIteration.

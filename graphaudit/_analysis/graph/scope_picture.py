@@ -7,9 +7,10 @@ from typing import NamedTuple
 import networkx as nx
 
 from graphaudit._analysis.graph.compare import NodeChanges
-from graphaudit._analysis.graph.names import function_family, pattern, scope_of, unnumbered
+from graphaudit._analysis.graph.names import function_family, pattern
 from graphaudit._model.graph import Graph, producer
 from graphaudit._model.picture import Box, Branch, Picture
+from graphaudit._model.strings import scope_of, unnumbered
 
 _DEEPEST = 8
 _FEWEST_BOXES, _MOST_BOXES = 8, 32

@@ -1,15 +1,15 @@
 """Adds up nodes and bytes by scope, op or device."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable
 
-from graphaudit._analysis.graph.names import function_family, pattern, scope_of, unnumbered
+from graphaudit._analysis.graph.names import function_family, pattern
+from graphaudit._model import columns
 from graphaudit._model.graph import Graph, Nodes
 from graphaudit._model.reports import Group
+from graphaudit._model.strings import scope_of, unnumbered
 
 GROUPINGS = ("scope", "op", "device")
-_RUN = 64
 _OUTSIDE = "(outside nodes)"
 Row = tuple[str, int, int]  # a name, nodes and bytes
 
@@ -22,22 +22,8 @@ def _summed(rows: Iterable[Row]) -> dict[str, tuple[int, int]]:
     return totals
 
 
-def _rows(keys: Iterable[str], sizes: Iterable[int]) -> list[Row]:
-    found = defaultdict(list)
-    for key, size in zip(keys, sizes, strict=True):
-        found[key].append(size)
-    return [(key, len(members), sum(members)) for key, members in found.items()]
-
-
-def _scope_rows(names: Sequence[str], sizes: Sequence[int], depth: int) -> Iterator[Row]:
-    for start in range(0, len(names), _RUN):
-        run, run_sizes = names[start : start + _RUN], sizes[start : start + _RUN]
-        # A scope's nodes mostly come together. What sorts between two names of a scope is in it too.
-        scope = scope_of(lowest := min(run), depth)
-        if lowest != scope and max(run).startswith(scope + "/"):
-            yield scope, len(run), sum(run_sizes)
-        else:
-            yield from _rows([scope_of(name, depth) for name in run], run_sizes)
+def _by_kind(nodes: Nodes, name_of_kind: Iterable[str]) -> list[Row]:
+    return list(zip(name_of_kind, nodes.kind_counts(), nodes.bytes_by_kind(), strict=True))
 
 
 class ScopeTally:
@@ -46,17 +32,18 @@ class ScopeTally:
     def __init__(self, depth: int = 1) -> None:
         self._depth = depth
         self._families: dict[str, list[Row]] = defaultdict(list)
+        self.has_repeats = False
 
     def add(self, nodes: Nodes, indexes: Iterable[int] | None = None, sign: int = 1) -> None:
-        names, sizes = nodes.names, nodes.sizes
-        if indexes is not None:
-            chosen = list(indexes)
-            names, sizes = [names[index] for index in chosen], [sizes[index] for index in chosen]
-        for scope, (count, size) in _summed(_scope_rows(names, sizes, self._depth)).items():
-            self._families[unnumbered(scope)].append((scope, sign * count, sign * size))
-
-    def repeats(self) -> Iterable[int]:
-        return map(len, self._families.values())
+        chosen = None if indexes is None else columns.column(indexes)
+        families = nodes.names.families(chosen, self._depth)
+        weights = nodes.sizes if chosen is None else columns.take(nodes.sizes, chosen)
+        counts, sizes = (columns.total(families.ids, len(families.firsts), one) for one in (None, weights))
+        for family, first in enumerate(families.firsts):
+            scope = scope_of(nodes.names[first], self._depth)
+            rows = self._families[unnumbered(scope)]
+            self.has_repeats = self.has_repeats or bool(rows or families.varied[family])
+            rows.append((families.pattern(family, scope), sign * counts[family], sign * sizes[family]))
 
     def by_family(self) -> dict[str, Group]:
         """By the scope's name without its numbers, largest first."""
@@ -78,19 +65,15 @@ class Grouper:
     def __init__(self, graph: Graph, depth: int) -> None:
         self._graph, self._depth = graph, depth
 
-    @cached_property
-    def _top_level_ops(self) -> list[Row]:
-        return _rows(self._graph.nodes.ops, self._graph.nodes.sizes)
-
     def op_counts(self) -> dict[str, int]:
         """Of the top level, the most frequent first."""
-        return {op: count for op, count, _ in sorted(self._top_level_ops, key=lambda row: -row[1])}
+        return dict(self._graph.nodes.op_counts().most_common())
 
     def _body_rows(self, by: str, function: str | None, nodes: Nodes) -> list[Row]:
         if by == "device":
-            return _rows((nodes.node(index).device or "(no device)" for index in range(len(nodes))), nodes.sizes)
+            return _by_kind(nodes, (nodes.kind(kind).device or "(no device)" for kind in range(len(nodes.op_of_kind))))
         if by == "op":
-            return self._top_level_ops if function is None else _rows(nodes.ops, nodes.sizes)
+            return _by_kind(nodes, nodes.op_of_kind)
         if function is not None:
             return [(f"{function_family(function)}()", len(nodes), sum(nodes.sizes))]
         tally = ScopeTally(self._depth)

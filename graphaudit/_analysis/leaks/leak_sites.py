@@ -15,7 +15,7 @@ from graphaudit._analysis.fixes.growth import Assigning
 from graphaudit._analysis.graph.ops import ASSIGNS, LAYERS, VARIABLES, is_update
 from graphaudit._analysis.leaks.lines import building_calls
 from graphaudit._analysis.scripts.syntax import Parse
-from graphaudit._model.graph import IndexedByName, Tensor
+from graphaudit._model.graph import Tensor
 from graphaudit._model.live import LeakSite, Location
 from graphaudit._probe.events import NewOp
 
@@ -26,12 +26,13 @@ _MANY_TIMES = 10
 _OP_BYTES = 150
 
 
-class _OpsBetweenSteps(IndexedByName):
+class _OpsBetweenSteps:
     """The ops that one graph gained between two steps, as `classify` reads them."""
 
     def __init__(self, ops: Sequence[NewOp]) -> None:
         self._ops = ops
         self.names, self.ops = [op.name for op in ops], [op.op for op in ops]
+        self.positions = {name: index for index, name in enumerate(self.names)}
         self.sizes = [_OP_BYTES + op.constant_bytes for op in ops]
         self.constants = {index: _value(op.constant_bytes) for index, op in enumerate(ops) if op.op == "Const"}
 

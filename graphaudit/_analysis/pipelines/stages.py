@@ -135,7 +135,8 @@ class Pipelines:
         """For each iterator, the datasets that it can be started on."""
         found: dict[str, list[Stage]] = {}
         nodes = self._graph.nodes
-        for index, op in enumerate(nodes.ops):
+        for index in nodes.having_op(lambda op: op in ("MakeIterator", "OneShotIterator")):
+            op = nodes.ops[index]
             if op == "MakeIterator" and len(inputs := nodes.node(index).inputs) > 1:
                 found.setdefault(producer(inputs[1]), []).append(self._stage(self._top, inputs[0], 0))
             elif op == "OneShotIterator":

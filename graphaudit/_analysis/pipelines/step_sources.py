@@ -41,7 +41,7 @@ class StepSources:
         return self._nodes.node(self._nodes.positions[producer(name)])
 
     def _sources(self, fetches: Set[str], queues: tuple[str, ...]) -> tuple[Stage, ...]:
-        if not fetches <= self._nodes.positions.keys():
+        if not all(name in self._nodes.positions for name in fetches):
             return (Stage("", "an unknown fetch"),)
         stages = (stage for index in self._needed(fetches) for stage in self._stages(self._nodes.node(index), queues))
         return tuple(dict.fromkeys(stages))
@@ -49,10 +49,11 @@ class StepSources:
     def _needed(self, names: Set[str]) -> list[int]:
         """These nodes and all that they read, back to the sources, in file order."""
         positions, needed = self._nodes.positions, set[int]()
-        while fresh := {positions[name] for name in names if name in positions} - needed:
+        fresh = {positions[name] for name in names if name in positions}
+        while fresh:
             needed |= fresh
-            readers = sorted(index for index in fresh if not _is_source(self._nodes.ops[index]))
-            names = {producer(name) for inputs in self._nodes.inputs(readers) for name in inputs}
+            readers = (index for index in fresh if not _is_source(self._nodes.ops[index]))
+            fresh = {source for index in readers for source in self._nodes.sources(index)} - needed
         return sorted(needed)
 
     @cached_property
@@ -64,7 +65,7 @@ class StepSources:
 
     def changes(self, variable: str) -> bool:
         """Whether a step may write to this variable."""
-        if variable not in self._nodes.positions or not self._fetches <= self._nodes.positions.keys():
+        if variable not in self._nodes.positions or not all(name in self._nodes.positions for name in self._fetches):
             return True
         for node in self._step:
             # An op writes to its first input, but a function to any.

@@ -1,7 +1,7 @@
 """Whether one save only extends another, and with what."""
 
-from collections import Counter
 from dataclasses import replace
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from graphaudit._analysis.causes.growth import GRAPH_GROWTH, fix_for_saves
@@ -86,8 +86,8 @@ def _relation(pair: GraphPair, functions: Changes) -> Relation:
 
 
 def _op_differences(pair: GraphPair) -> dict[str, int]:
-    counts = Counter(pair.new.nodes.ops)
-    counts.subtract(Counter(pair.old.nodes.ops))
+    counts = pair.new.nodes.op_counts()
+    counts.subtract(pair.old.nodes.op_counts())
     largest_first = sorted(counts, key=lambda op: (-abs(counts[op]), op))
     return {op: counts[op] for op in largest_first if counts[op]}
 
@@ -95,7 +95,7 @@ def _op_differences(pair: GraphPair) -> dict[str, int]:
 def _scope_differences(pair: GraphPair) -> tuple[Group, ...]:
     old, new, changes = pair
     scopes = ScopeTally()
-    scopes.add(new.nodes, changes.added + [index for _, index in changes.changed])
+    scopes.add(new.nodes, chain(changes.added, (index for _, index in changes.changed)))
     scopes.add(old.nodes, changes.removed + [index for index, _ in changes.changed], sign=-1)
     return tuple(group for group in scopes.groups() if group.nodes or group.bytes)
 

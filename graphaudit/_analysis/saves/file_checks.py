@@ -7,7 +7,7 @@ from typing import Any
 from graphaudit._analysis.fixes.constants import RESTORE_WEIGHTS
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.codes import Code, Keys, with_evidence
-from graphaudit._model.errors import FileError
+from graphaudit._model.errors import FileError, PastLimitFileError
 from graphaudit._model.result import Finding, Severity, rank
 from graphaudit._model.units import format_bytes, plural
 
@@ -22,11 +22,21 @@ DAMAGED_FILE = Code(
     evidence=[Keys("reason"), Keys("reason others", "when nothing in a folder can be read")],
     fix="Copy it again from its source, or use another save.",
 )
+PAST_LIMIT = Code(
+    name="past-limit",
+    topic="saves",
+    severity="warning",
+    manual="A file holds more than graphaudit [reads](limits.md), so it was not checked.",
+    evidence=DAMAGED_FILE.evidence,
+    fix="Use an earlier save, or a smaller part of the model.",
+)
+UNREAD = (DAMAGED_FILE.name, PAST_LIMIT.name)
 
 
 def damaged(error: FileError, severity: Severity = "warning") -> Finding:
     message = f"{error.path}: {error.cause}."
-    return DAMAGED_FILE.finding(message, severity=severity, fix=error.advice, path=error.path, reason=error.cause)
+    code = PAST_LIMIT if isinstance(error, PastLimitFileError) else DAMAGED_FILE
+    return code.finding(message, severity=severity, fix=error.advice, path=error.path, reason=error.cause)
 
 
 def newly_damaged(errors: Sequence[FileError], findings: Sequence[Finding]) -> list[Finding]:

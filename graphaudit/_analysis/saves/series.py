@@ -32,10 +32,8 @@ class Contents(NamedTuple):
 
 
 def contents_of(graph: Graph) -> Contents:
-    outline = Outline(graph.nodes)
-    outline.let_go_of_nodes()
     values = frozenset(constants.places_by_value(graph, NOTABLE_CONSTANT))
-    return Contents(outline, frozenset(graph.functions), values, graph.constant_bytes(), graph.collections)
+    return Contents(Outline(graph.nodes), frozenset(graph.functions), values, graph.constant_bytes(), graph.collections)
 
 
 class SeriesBuilder:

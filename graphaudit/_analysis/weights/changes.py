@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def variables_in(graph: Graph) -> list[Variable]:
     """Those that a Saver would save, under the names that it would give them."""
     nodes, variables = graph.nodes, {}
-    for index in (index for index, op in enumerate(nodes.ops) if op in ops.VARIABLES):
+    for index in nodes.having_op(ops.VARIABLES.__contains__):
         node = nodes.node(index)
         declared = graph.variables.get(node.name)
         if declared or not graph.variables:

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
-from graphaudit._analysis.graph.names import unnumbered
 from graphaudit._analysis.weights.slots import owners_of_slots
 from graphaudit._model.checkpoint import Variable
+from graphaudit._model.strings import unnumbered
 
 _SAME_WORD = {"weights": "kernel", "weight": "kernel", "w": "kernel", "matrix": "kernel", "biases": "bias", "b": "bias"}
 _OBJECT_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"

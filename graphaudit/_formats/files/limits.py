@@ -17,7 +17,7 @@ class Limit(NamedTuple):
             raise PastLimitError(f"it has more than {self.most:,} {self.what}, which is graphaudit's limit")
 
 
-OPS = Limit("ops", 5_000_000)
+OPS = Limit("ops", 60_000_000)
 FUNCTIONS = Limit("functions and graphs", 100_000)
 FIELDS = Limit("fields in one message", 200_000)
 DEPTH = Limit("levels of nesting", 90)

@@ -1,23 +1,13 @@
 """Reads a binary graph by walking its fields, so that neither 2 GiB nor memory is a limit."""
 
-import re
-from contextlib import suppress
-
-from google.protobuf.message import DecodeError
-
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.graph.builder import CHILD, NODE_FIELD, Container
 from graphaudit._formats.graph.node_table import BATCH_BYTES
 from graphaudit._formats.protobuf import wire
-from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.describe import LARGE_MESSAGE
 from graphaudit._formats.tensors.leave_in_file import slim_in_file, slim_in_memory
 
 _FIRST_WINDOW = 4096
-# A GraphDef's node as TensorFlow starts it: tag, length, name, and the tag of the op.
-_LIKELY_NODE = re.compile(rb"\x0a[\x80-\xff]?[\x01-\x7f]\x0a[\x80-\xff]?[\x01-\x7f][\w./-]+\x12")
-# With its tag and its length, by the length of its body.
-_FRAMED_LENGTH = [*range(2, 130), *range(131, LARGE_MESSAGE + 3)]
 
 
 def read_binary(source: Source, start: int, end: int, container: Container) -> None:
@@ -26,15 +16,12 @@ def read_binary(source: Source, start: int, end: int, container: Container) -> N
     position, window = start, _FIRST_WINDOW
     while position < end:
         data = source.read(position, min(window, end - position))
-        if node_number:
-            framed, lengths = _guess_nodes(data, node_number) or _walk_nodes(data, node_number, position)
-            if consumed := sum(lengths):
-                container.add_nodes(framed, lengths)
-                source.done(consumed)
-                position += consumed
-                # Reading far ahead only pays in a run of small nodes, not between large ones.
-                window = min(BATCH_BYTES, max(_FIRST_WINDOW, consumed * 8))
-                continue
+        if node_number and (consumed := _take_nodes(data, node_number, position, container)):
+            source.done(consumed)
+            position += consumed
+            # Reading far ahead only pays in a run of small nodes, not between large ones.
+            window = min(BATCH_BYTES, max(_FIRST_WINDOW, consumed * 8))
+            continue
         field = wire.field_in(source, data, position, position, end)
         size, is_delimited = field.end - field.start, field.wire_type == wire.DELIMITED
         if is_delimited and field.number == node_number:
@@ -52,16 +39,15 @@ def read_binary(source: Source, start: int, end: int, container: Container) -> N
     container.nodes.flush()
 
 
-def _guess_nodes(data: bytes, number: int) -> tuple[bytes, list[int]] | None:
-    """Guesses where a late node starts, and has protobuf's parser prove it, which is faster than walking there."""
-    if number != NODE_FIELD["GraphDef"] or len(data) < BATCH_BYTES:
-        return None
-    with suppress(DecodeError, IndexError):
-        if late := _LIKELY_NODE.search(data, len(data) - _FIRST_WINDOW):
-            framed = data[: late.start()]
-            lengths = [_FRAMED_LENGTH[len(body)] for body in parse("NodeBodies", framed).node[:]]
-            return (framed, lengths) if sum(lengths) == len(framed) else None
-    return None
+def _take_nodes(data: bytes, number: int, base: int, container: Container) -> int:
+    """The scanner stops at a large or an unusual node. Where that comes soon, the rest of `data` is walked."""
+    scanned = container.scan_nodes(data)
+    if 2 * scanned > len(data):
+        return scanned
+    framed, lengths = _walk_nodes(data[scanned:], number, base + scanned)
+    if lengths:
+        container.add_nodes(framed, lengths)
+    return scanned + sum(lengths)
 
 
 def _walk_nodes(data: bytes, number: int, base: int) -> tuple[bytes, list[int]]:

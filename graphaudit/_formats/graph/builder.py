@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from graphaudit._formats.files import limits
-from graphaudit._formats.graph.node_table import NodeTable
+from graphaudit._formats.graph.node_table import NodeBuilder
 from graphaudit._formats.protobuf.schema import parse
 
 # Message -> the field that leads towards nodes, and what that field holds.
@@ -25,7 +25,7 @@ class Container:
         self._field_count = 0
         self.file_bytes = 0
         self.children: list[Container] = []
-        self.nodes = NodeTable(message)
+        self.nodes = NodeBuilder(NODE_FIELD.get(message, 1))
         # Everything but children and nodes, in wire format, and its size in the file by field number.
         self.fields: list[bytes] = []
         self.field_bytes: Counter[int] = Counter()
@@ -36,6 +36,13 @@ class Container:
     def add_nodes(self, framed: bytes, file_sizes: list[int]) -> None:
         self._totals.add(limits.OPS, len(file_sizes))
         self.nodes.add(framed, file_sizes)
+
+    def scan_nodes(self, data: bytes) -> int:
+        """Says how many bytes at the start of `data` the scanner has taken."""
+        before = len(self.nodes)
+        consumed = self.nodes.scan(data)
+        self._totals.add(limits.OPS, len(self.nodes) - before)
+        return consumed
 
     def _count_field(self) -> None:
         self._field_count += 1

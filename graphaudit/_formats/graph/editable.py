@@ -1,6 +1,6 @@
 """A graph file as one protobuf message that can be edited, with its large values still in the file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from graphaudit._formats.files.blame import blaming
@@ -12,26 +12,38 @@ from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import FileError
-from graphaudit._model.graph import Graph
+from graphaudit._model.graph import Nodes
 
 
-def read_editable(path: str) -> tuple[Any, Graph]:
-    """A SavedModel, a MetaGraphDef or a GraphDef, and the same file as the analyses see it."""
-    with Source(path) as source, blaming(path), collector_paused():
-        root, is_text = read_container(source)
-        graph = build_graph(source, root, is_text=is_text)
-        message = parse(root.message, _encode(root))
-    if root.skipped and not any(meta.HasField("object_graph_def") for meta in meta_graphs(message)):
-        cause = (
-            f"this text graph has parts that graphaudit could not carry over ({', '.join(sorted(root.skipped)[:3])})"
-        )
-        raise FileError(path, cause, "Save it in binary form, where unknown fields survive.")
-    return message, graph
+class Editable:
+    """A graph file as the analyses see it, and on demand as a SavedModel, a MetaGraphDef or a GraphDef."""
+
+    def __init__(self, path: str) -> None:
+        with Source(path) as source, blaming(path), collector_paused():
+            self._root, is_text = read_container(source)
+            self.graph = build_graph(source, self._root, is_text=is_text)
+        root = self._root
+        self._metas = {"SavedModel": root.children, "MetaGraphDef": [root]}.get(root.message, [])
+
+    def bodies(self) -> list[tuple[Nodes, Any]]:
+        """Of each MetaGraphDef, the top-level nodes and all that is outside its graph."""
+        return [(meta.only_child().nodes.table, meta.own_fields()) for meta in self._metas]
+
+    def message(self, kept: Sequence[Iterable[int]] = ()) -> Any:
+        """`kept` are the nodes to take from each of the bodies, if not all."""
+        chosen = {meta.only_child(): indexes for meta, indexes in zip(self._metas, kept, strict=False)}
+        with blaming(self.graph.path), collector_paused():
+            message = parse(self._root.message, _encode(self._root, chosen))
+        if self._root.skipped and not any(meta.HasField("object_graph_def") for meta in meta_graphs(message)):
+            parts = ", ".join(sorted(self._root.skipped)[:3])
+            cause = f"this text graph has parts that graphaudit could not carry over ({parts})"
+            raise FileError(self.graph.path, cause, "Save it in binary form, where unknown fields survive.")
+        return message
 
 
-def _encode(container: Container) -> bytes:
-    children = (wire.delimited(CHILD[container.message][0], _encode(child)) for child in container.children)
-    return b"".join([*container.fields, *container.nodes.batches(), *children])
+def _encode(container: Container, chosen: Mapping[Container, Iterable[int]]) -> bytes:
+    children = (wire.delimited(CHILD[container.message][0], _encode(child, chosen)) for child in container.children)
+    return b"".join([*container.fields, *container.nodes.table.framed(chosen.get(container)), *children])
 
 
 def meta_graphs(message: Any) -> list[Any]:

@@ -1,24 +1,27 @@
-"""Holds any number of nodes in little memory: columns for scanning, compressed batches for the rest."""
+"""Holds any number of nodes in little memory: their columns, and one body for each kind of node."""
 
 from array import array
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import reduce
-from itertools import compress, count
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, reduce
+from itertools import compress, count, pairwise
 from sys import intern
 from typing import Any
 
-import cramjam
-
+from graphaudit._formats.graph.node_reader import Buffers, new_reader, unwrapped
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
-from graphaudit._formats.tensors.describe import describe, elements, shape_of
+from graphaudit._formats.tensors.describe import LARGE_MESSAGE, describe, elements, shape_of
+from graphaudit._model.columns import view
 from graphaudit._model.dtypes import dtype_of
-from graphaudit._model.graph import FunctionRef, IndexedByName, Node, Tensor, producer
+from graphaudit._model.graph import FunctionRef, Node, Nodes, Tensor
+from graphaudit._model.skeleton import Edges
+from graphaudit._model.strings import Strings
 
 BATCH_BYTES = 256 * 1024
 _CONSTANT_OPS = frozenset(("Const", "HostConst"))
-_CACHED_TENSORS = 50_000
+_CACHED = 50_000
+_NAME, _INPUT = 1, 3
 
 
 class _Described(dict[bytes, Tensor]):
@@ -30,118 +33,115 @@ class _Described(dict[bytes, Tensor]):
             # Variants nest, and must still be within protobuf's depth limit where they stand in a graph.
             parse("GraphDef", reduce(lambda body, number: wire.delimited(number, body), (8, 2, 5, 1), encoded))
         tensor = describe(proto)
-        if len(encoded) < 256 and len(self) < _CACHED_TENSORS:
+        if len(encoded) < 256 and len(self) < _CACHED:
             self[encoded] = tensor
         return tensor
 
 
-class NodeTable(IndexedByName):
-    """Implements `Nodes`. Feed it framed NodeDef fields of `owner`, then call `flush`."""
+class NodeBuilder:
+    """Feed it framed NodeDefs, which stand in the field `number` of their owner, and then call `flush`."""
 
-    def __init__(self, owner: str) -> None:
-        self._owner = owner
-        self._field = "node" if owner == "GraphDef" else "node_def"
-        self.names: list[str] = []
-        self.ops: list[str] = []
-        self.constants: dict[int, Tensor] = {}
-        self.sizes = array("q")
-        self._batches: list[bytes] = []
-        self._firsts: list[int] = []
+    def __init__(self, number: int) -> None:
+        self._number, self._reader = number, new_reader(number)
         self._pending: list[bytes] = []
-        self._pending_bytes = 0
+        self._pending_sizes: list[int] = []
+        self._pending_bytes = self.framed_bytes = 0
+        self._ops: list[str] = []
+        self._tensors: dict[int, Tensor] = {}
         self._described = _Described()
-        self._decoded: dict[str, tuple[int, Any]] = {}
-        self.framed_bytes = 0
+
+    def __len__(self) -> int:
+        return len(self._reader.buffers.kinds) // 4 + len(self._pending_sizes)
+
+    def scan(self, data: bytes) -> int:
+        """Takes what the scanner can from the start of `data`, and says how many bytes that was."""
+        if self._reader.is_scanning:
+            self._hand_over()
+        return self._reader.scan(data, LARGE_MESSAGE)
 
     def add(self, framed: bytes, file_sizes: list[int]) -> None:
         self._pending.append(framed)
+        self._pending_sizes += file_sizes
         self._pending_bytes += len(framed)
         self.framed_bytes += len(framed)
-        self.sizes.fromlist(file_sizes)
         if self._pending_bytes >= BATCH_BYTES // 2:
-            self.flush()
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        if self._pending:
+            self._reader.add(b"".join(self._pending), self._pending_sizes)
+            self._pending, self._pending_sizes, self._pending_bytes = [], [], 0
 
     def flush(self) -> None:
-        """Checks the nodes whole, so that damage cannot surface later, far from the file's name."""
-        if not self._pending:
-            return
-        batch, first = b"".join(self._pending), len(self.names)
-        self._pending, self._pending_bytes = [], 0
-        self._firsts.append(first)
-        self._batches.append(bytes(cramjam.snappy.compress_raw(batch)))
-        columns = getattr(parse("Columns", batch), self._field)
-        names, ops, values = columns.name[:], columns.op[:], columns.attr.value.tensor[:]
-        constants = _constants_among(ops, first)
-        if not len(names) == len(ops) == len(self.sizes) - first or len(values) != len(constants):
-            nodes = getattr(parse(self._owner, batch), self._field)
-            names, ops = [node.name for node in nodes], [node.op for node in nodes]
-            constants = _constants_among(ops, first)
-            values = [nodes[index - first].attr["value"].tensor.SerializeToString() for index in constants]
-        self.names += names
-        self.ops += map(intern, ops)
-        self.constants.update(zip(constants, map(self._described.__getitem__, values), strict=True))
+        """Checks the new bodies whole, so that damage cannot surface later, far from the file's name."""
+        self._hand_over()
+        table = self._reader.buffers.bodies
+        ends = array("I", table.ends[4 * len(self._ops) :])
+        while len(ends) > 1:
+            batch = ends[: bisect_left(ends, ends[0] + BATCH_BYTES) + 1]
+            self._check([unwrapped(bytes(table.text[start:end])) for start, end in pairwise(batch)])
+            del ends[: len(batch) - 1]
 
-    def __len__(self) -> int:
-        return len(self.names)
+    def _check(self, bodies: list[bytes]) -> None:
+        framed = b"".join([wire.delimited(1, body) for body in bodies])
+        merged = parse("Columns", framed).node
+        ops, values = merged.op[:], merged.attr.value.tensor[:]
+        constants = _constants_among(ops)
+        if len(ops) != len(bodies) or len(values) != len(constants):
+            nodes = parse("GraphDef", framed).node
+            ops = [node.op for node in nodes]
+            constants = _constants_among(ops)
+            values = [nodes[index].attr["value"].tensor.SerializeToString() for index in constants]
+        first = len(self._ops)
+        self._ops += map(intern, ops)
+        self._tensors.update((first + at, self._described[value]) for at, value in zip(constants, values, strict=True))
 
-    def batches(self) -> Iterator[bytes]:
-        return map(self._batch, range(len(self._batches)))
+    @cached_property
+    def table(self) -> "NodeTable":
+        """No node can be added afterwards."""
+        self.flush()
+        self._reader.link()
+        buffers, self._reader = self._reader.buffers, new_reader(self._number)
+        return NodeTable(buffers, self._number, self._ops, self._tensors)
 
-    def _batch(self, number: int) -> bytes:
-        return bytes(cramjam.snappy.decompress_raw(self._batches[number]))
 
-    def _decode(self, message: str, index: int) -> Any:
-        number = bisect_right(self._firsts, index) - 1
-        cached, nodes = self._decoded.get(message, (-1, None))
-        if cached != number:
-            nodes = getattr(parse(message, self._batch(number)), self._field)
-            self._decoded[message] = number, nodes
-        return nodes[index - self._firsts[number]]
+class NodeTable(Nodes):
+    def __init__(self, buffers: Buffers, number: int, ops: Sequence[str], tensors: Mapping[int, Tensor]) -> None:
+        starts, sources, ports = map(view, (buffers.starts, buffers.sources, buffers.ports))
+        edges = Edges(starts, sources, ports, list(Strings(buffers.spellings)), Strings(buffers.strangers))
+        super().__init__(Strings(buffers.names), view(buffers.kinds), ops, edges)
+        self.sizes, self.tensor_of_kind = view(buffers.sizes, "Q"), tensors
+        self._bodies, self._body_ends, self._number = buffers.bodies.text, view(buffers.bodies.ends), number
+        self._decoded: dict[int, Node] = {}
 
-    def node(self, index: int) -> Node:
-        node = self._decode(self._owner, index)
-        return Node(node.name, node.op, tuple(node.input), node.device, _attributes(node.attr))
+    def body(self, kind: int) -> bytes:
+        return unwrapped(bytes(self._bodies[self._body_ends[kind] : self._body_ends[kind + 1]]))
+
+    def kind(self, kind: int) -> Node:
+        if kind not in self._decoded:
+            if len(self._decoded) >= _CACHED:
+                self._decoded.clear()
+            node = parse("NodeDef", self.body(kind))
+            self._decoded[kind] = Node("", node.op, (), node.device, _attributes(node.attr))
+        return self._decoded[kind]
 
     def values(self, index: int) -> list[Any] | None:
         if index not in self.constants:
             return None
-        tensor = self._decode(self._owner, index).attr["value"].tensor
+        tensor = parse("NodeDef", self.body(self.kinds[index])).attr["value"].tensor
         # In a damaged graph, the tensor that was listed for a Const may not be its "value".
         return elements(tensor) if dtype_of(tensor.dtype).name == self.constants[index].dtype else None
 
-    def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]:
-        if indexes is not None:
-            for index in indexes:
-                yield self._decode("InputLists", index).input[:]
-            return
-        for batch in self.batches():
-            for node in getattr(parse("InputLists", batch), self._field):
-                yield node.input[:]
-
-    def fingerprints(self) -> Sequence[int]:
-        hashes = array("q")
-        for batch in self.batches():
-            # TensorFlow writes a node's attributes in any order.
-            ordered = parse("ShallowGraph", batch).SerializeToString(deterministic=True)
-            hashes.extend(map(hash, getattr(parse("NodeBodies", ordered), self._field)[:]))
-        return hashes
-
-    def consumers(self, names: Set[str]) -> dict[str, list[tuple[int, int]]]:
-        found: dict[str, list[tuple[int, int]]] = {name: [] for name in names}
-        spellings = {name + suffix for name in names for suffix in ("", ":0")}
-        for first, batch in zip(self._firsts, self.batches(), strict=True):
-            read = getattr(parse("InputColumns", batch), self._field).input[:]
-            if spellings.isdisjoint(read if self._owner == "GraphDef" else map(producer, read)):
-                continue
-            for offset, node in enumerate(getattr(parse("InputLists", batch), self._field)):
-                for position, name in enumerate(node.input):
-                    if (source := name.partition(":")[0]) in found:
-                        found[source].append((first + offset, position))
-        return found
+    def framed(self, indexes: Iterable[int] | None = None) -> Iterator[bytes]:
+        """These nodes, or all, as fields of their owner."""
+        for index in range(len(self)) if indexes is None else indexes:
+            inputs = [wire.delimited(_INPUT, text.encode()) for text in next(self.inputs([index]))]
+            parts = wire.delimited(_NAME, self.names[index].encode()), *inputs, self.body(self.kinds[index])
+            yield wire.delimited(self._number, b"".join(parts))
 
 
-def _constants_among(ops: list[str], first: int) -> list[int]:
-    return list(compress(count(first), map(_CONSTANT_OPS.__contains__, ops)))
+def _constants_among(ops: list[str]) -> list[int]:
+    return list(compress(count(), map(_CONSTANT_OPS.__contains__, ops)))
 
 
 def _attributes(attrs: Any) -> dict[str, Any]:

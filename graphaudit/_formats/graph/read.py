@@ -86,13 +86,14 @@ def build_graph(
     metas = {"SavedModel": root.children, "MetaGraphDef": [root]}.get(root.message, [])
     meta = metas[0] if metas else Container("MetaGraphDef")
     graph = root if root.message == "GraphDef" else meta.only_child()
-    library, nodes = graph.only_child(), graph.nodes
-    constants = sum(map(nodes.sizes.__getitem__, nodes.constants))
+    library, nodes = graph.only_child(), graph.nodes.table
+    sizes = nodes.bytes_by_kind()
+    constants = sum(map(sizes.__getitem__, nodes.tensor_of_kind))
     sections = Counter({name: meta.field_bytes[number] for number, name in _META_SECTIONS.items()})
     sections.update(outside)
     sections.update({
         "constants": constants,
-        "other nodes": sum(nodes.sizes) - constants,
+        "other nodes": sum(sizes) - constants,
         "functions": library.file_bytes if library.children else 0,
         "debug info": graph.field_bytes[_DEBUG_INFO],
         "other meta graphs": sum(other.file_bytes for other in metas[1:]),
@@ -131,7 +132,7 @@ def _function(container: Container) -> Function:
     fields = container.own_fields()
     arguments = tuple(argument.name for argument in fields.signature.input_arg)
     returns = tuple(fields.ret.get(output.name, "") for output in fields.signature.output_arg)
-    return Function(fields.signature.name, arguments, returns, container.nodes, container.file_bytes)
+    return Function(fields.signature.name, arguments, returns, container.nodes.table, container.file_bytes)
 
 
 def _binary_bytes(container: Container) -> int:

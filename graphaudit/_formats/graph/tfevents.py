@@ -6,10 +6,11 @@ from typing import NamedTuple
 from graphaudit._formats.files.hashing import masked_crc
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.protobuf import wire
+from graphaudit._native import loader
 
 _HEADER = struct.Struct("<QI")
 _FOOTER_BYTES = 4
-_WINDOW = 64 * 1024
+_WINDOW = 128 * 1024
 _GRAPH_FIELDS = {4: "GraphDef", 9: "MetaGraphDef"}
 # The time and the step, which come before what an event holds.
 _PREAMBLE = (1, 2)
@@ -41,8 +42,12 @@ def scan_events(source: Source) -> EventLog:
     data, base, position = b"", 0, 0
     while position < source.size:
         if position + _HEADER.size + _PREAMBLE_BYTES > base + len(data):
+            source.done(position - base)
             data, base = source.read_up_to(position, _WINDOW), position
         offset = position - base
+        if loader.scanner and (skipped := loader.scanner.skip_records(data, offset)) > offset:
+            position = base + skipped
+            continue
         if len(data) - offset < _HEADER.size:
             return EventLog(graphs, "its last record is cut off", cut_off=True)
         length, checksum = _HEADER.unpack_from(data, offset)

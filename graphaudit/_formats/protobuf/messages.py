@@ -89,7 +89,6 @@ OWN_MESSAGES = {
     # Stands in for a large tensor's values. `encoding` says what is at the offset.
     "LeftInFile": """1 digest bytes, 2 stored_bytes fixed64, 3 string_bytes fixed64, 4 offset fixed64,
         5 length fixed64, 6 encoding int32""",
-    "NodeBodies": "1 node bytes*, 3 node_def bytes*",
     # Parsing many nodes as one merges them, so each list collects one column in C. The fields that
     # are no lists are there to be checked, which costs less than building them.
     "Columns": "1 node NodeColumns, 3 node_def NodeColumns",
@@ -103,9 +102,6 @@ OWN_MESSAGES = {
     "MergedShape": "2 dim Dim, 3 unknown_rank bool",
     "ShallowGraph": "1 node ShallowNode*, 3 node_def ShallowNode*",
     "ShallowNode": "1 name bytes, 2 op bytes, 3 input bytes*, 4 device bytes, 5 attr string>bytes",
-    "InputColumns": "1 node NodeInputs, 3 node_def NodeInputs",
-    "InputLists": "1 node NodeInputs*, 3 node_def NodeInputs*",
-    "NodeInputs": "3 input string*",
 }
 
 

@@ -35,9 +35,12 @@ _LIMIT = 24
 
 
 class Fetches:
-    def __init__(self, graph: Any, graph_def: Any, changed: List[str], unset: List[str]) -> None:
+    def __init__(self, graph: Any, graph_def: Any, changed: List[str], unset: List[str], kept: Set[str]) -> None:
         """`changed` are the nodes that the rewrite touched, and `unset` those that no longer have a value."""
-        self._graph, self._ops, self._unset = graph, graph.get_operations(), set(unset)
+        self._graph, self._unset = graph, set(unset)
+        # Importing adds a few ops of its own.
+        pruned = {node.name for node in graph_def.node} - kept
+        self._ops = [op for op in graph.get_operations() if op.name not in pruned]
         self._functions = {function.signature.name: function for function in graph_def.library.function}
         self._readers: Dict[Any, List[Any]] = defaultdict(list)
         for op in self._ops:

@@ -18,7 +18,9 @@ _BATCH_SIZES = (1, 4)
 def main(channel: Channel, request: Dict[str, Any]) -> None:
     channel.obey()
     channel.send(events.TensorFlowLoaded(compat.version()))
-    comparison = _Comparison(request["changed"], request["unset"])
+    comparison = _Comparison(
+        request["changed"], request["unset"], request["rewritten"] if request["is_pruned"] else None
+    )
 
     def run(side: events.Side) -> Dict[str, str]:
         channel.send(events.ModelStarted(side))
@@ -31,8 +33,8 @@ def main(channel: Channel, request: Dict[str, Any]) -> None:
 
 
 class _Comparison:
-    def __init__(self, changed: List[str], unset: List[str]) -> None:
-        self._changed, self._unset = changed, unset
+    def __init__(self, changed: List[str], unset: List[str], pruned: Optional[Dict[str, Any]]) -> None:
+        self._changed, self._unset, self._pruned = changed, unset, pruned
         self._starters: List[str] = []
         self._tensors: List[str] = []
         self._telling: List[str] = []
@@ -62,7 +64,8 @@ class _Comparison:
         return result._replace(telling=tuple(self._telling))
 
     def _plan(self, graph: Any, graph_def: Any) -> None:
-        fetches = Fetches(graph, graph_def, self._changed, self._unset)
+        kept = {node.name for node in (_read(self._pruned).graph_def if self._pruned else graph_def).node}
+        fetches = Fetches(graph, graph_def, self._changed, self._unset, kept)
         self._starters, self._tensors = fetches.starters, fetches.tensors()
         self._telling = fetches.telling(self._tensors)
         self._feeds = {size: fetches.feeds(size) for size in _BATCH_SIZES}

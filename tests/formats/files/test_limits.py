@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+import graphaudit
 from fuzz.exercise import NAMES, exercise
 from graphaudit._formats.checkpoint import sstable_writer
 from graphaudit._formats.files import limits
@@ -54,7 +55,6 @@ def capped(*arguments):
 
 START = node("a", "NoOp")
 TOO_MUCH = {
-    limits.OPS: ("graph.pb", lambda: START + b"\x0a\x06\x0a\x01a\x12\x01A" * 5_000_000),
     limits.FUNCTIONS: ("graph.pb", lambda: START + delimited(2, b"\x0a\x00" * 1_000_000)),
     limits.FIELDS: ("graph.pb", lambda: START + integer(3, 0) * 1_000_000),
     limits.DEPTH: ("graph.pbtxt", lambda: b"node { " + b"x { " * 100_000),
@@ -69,7 +69,7 @@ TOO_MUCH = {
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("limit", [one for one in vars(limits).values() if isinstance(one, limits.Limit)], ids=str)
+@pytest.mark.parametrize("limit", TOO_MUCH, ids=str)
 def test_past_a_limit_a_file_is_refused(tmp_path, limit):
     name, make = TOO_MUCH[limit]
     (tmp_path / name).write_bytes(make())
@@ -135,3 +135,12 @@ def test_what_the_fuzzers_found_is_handled(tmp_path, file):
     target = file.name.partition("-")[0]
     exercise(target, file.read_bytes(), tmp_path)
     assert (tmp_path / "source" / NAMES[target]).read_bytes() == file.read_bytes()
+
+
+def test_a_file_past_the_limit_on_ops_is_not_called_damaged(tmp_path, monkeypatch):
+    assert set(TOO_MUCH) == {one for one in vars(limits).values() if isinstance(one, limits.Limit)} - {limits.OPS}
+    assert f"| {limits.OPS.most:,} |" in (ROOT / "docs" / "limits.md").read_text()
+    monkeypatch.setattr(limits, "OPS", limits.OPS._replace(most=9))
+    (tmp_path / "graph.pb").write_bytes(START * 10)
+    (finding,) = graphaudit.audit(tmp_path).findings
+    assert (finding.code, "damaged" in finding.message + finding.fix) == ("past-limit", False)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import graphaudit
-from graphaudit._formats.graph.editable import all_nodes, fill, read_editable
+from graphaudit._formats.graph.editable import Editable, all_nodes, fill
 from graphaudit._formats.graph.read import read_graph
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import MESSAGES, message_class, node_def, parse
@@ -102,7 +102,7 @@ def test_the_reader_agrees_with_protobuf(tmp_path_factory, graph, chance, as_tex
         for index, tensor in ours.constants.items():
             proto = theirs[index].attr["value"].tensor
             assert tensor.logical_bytes == (len(proto.tensor_content) or sum(map(len, proto.string_val)) or 12)
-    whole = read_editable(str(other))[0]
+    whole = Editable(str(other)).message()
     for ours, theirs in zip(all_nodes(whole), all_nodes(graph), strict=True):
         if ours.op == "Const":
             fill(ours.attr["value"].tensor, str(other))
@@ -129,7 +129,7 @@ def test_damage_that_protobuf_finds_is_found(tmp_path_factory, place, byte):
         with pytest.raises(graphaudit.GraphAuditError):
             read_graph(str(path))
     else:
-        assert read_graph(str(path)).nodes.names == [node.name for node in expected]
+        assert list(read_graph(str(path)).nodes.names) == [node.name for node in expected]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -67,7 +67,7 @@ def test_a_long_literal_may_be_cut_at_any_escape(tmp_path, alphabet, shift):
         digest_bytes(content),
         len(content),
     )
-    assert graph.nodes.names == ["a", "bé"]
+    assert list(graph.nodes.names) == ["a", "bé"]
 
 
 def test_a_syntax_error_names_its_line(tmp_path):

@@ -36,7 +36,7 @@ class Subject:
 
     @cached_property
     def is_frozen(self) -> bool:
-        return ops.VARIABLES.isdisjoint(self.graph.nodes.ops)
+        return ops.VARIABLES.isdisjoint(self.graph.nodes.op_of_kind)
 
     @cached_property
     def setting(self) -> Setting:

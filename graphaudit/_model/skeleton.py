@@ -1,0 +1,139 @@
+"""The names, op types and edges of a graph's nodes, as columns."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, overload
+
+from graphaudit._model import columns
+from graphaudit._model.columns import Column, column, mask_of
+from graphaudit._model.strings import Families, Strings, unnumbered
+
+
+class Edges(NamedTuple):
+    """The inputs of node i are the edges from starts[i] to starts[i + 1]."""
+
+    starts: Column
+    sources: Column  # a node, or one past the last node plus the index of a stranger
+    ports: Column  # into `spellings`
+    spellings: Sequence[str]  # what an input has beside its node's name: "", "^" or ":1"
+    strangers: Sequence[str]  # names that may be no node's, such as a function's arguments
+
+
+class _Ops(Sequence[str]):
+    def __init__(self, kinds: Column, of_kind: Sequence[str]) -> None:
+        self._kinds, self._of_kind = kinds, of_kind
+
+    def __len__(self) -> int:
+        return len(self._kinds)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        if isinstance(index, slice):
+            return [self._of_kind[kind] for kind in self._kinds[index]]
+        return self._of_kind[self._kinds[index]]
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._of_kind.__getitem__, self._kinds)
+
+    def __contains__(self, op: object) -> bool:
+        return op in self._of_kind
+
+
+class Skeleton:
+    """Nodes are of one kind if they differ only in their names and inputs. Kinds are numbered as they come."""
+
+    def __init__(self, names: Strings, kinds: Column, op_of_kind: Sequence[str], edges: Edges) -> None:
+        self.names, self.kinds, self.op_of_kind, self.edges = names, kinds, op_of_kind, edges
+        self.ops: Sequence[str] = _Ops(kinds, op_of_kind)
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def bare(self) -> "Skeleton":
+        """Without whatever a subclass or a cache holds."""
+        return Skeleton(self.names, self.kinds, self.op_of_kind, self.edges)
+
+    @property
+    def positions(self) -> Mapping[str, int]:
+        return self.names.positions
+
+    def sources(self, index: int) -> list[int]:
+        """The nodes that it reads, or must follow."""
+        starts, count = self.edges.starts, len(self.kinds)
+        return [source for source in self.edges.sources[starts[index] : starts[index + 1]] if source < count]
+
+    def inputs(self, indexes: Iterable[int] | None = None) -> Iterator[Sequence[str]]:
+        """As the file spells them, for these nodes or for all."""
+        starts = self.edges.starts
+        for index in range(len(self)) if indexes is None else indexes:
+            yield [self.spelled(edge) for edge in range(starts[index], starts[index + 1])]
+
+    def spelled(self, edge: int) -> str:
+        source, spelling = self.edges.sources[edge], self.edges.spellings[self.edges.ports[edge]]
+        name = self.names[source] if source < len(self.kinds) else self.edges.strangers[source - len(self.kinds)]
+        carets, colon, port = spelling.partition(":")
+        return carets + name + colon + port
+
+    def consumers(self, indexes: Iterable[int]) -> dict[int, list[tuple[int, int]]]:
+        """For each of these nodes, the (node, input position) pairs that read its output."""
+        found: dict[int, list[tuple[int, int]]] = {index: [] for index in indexes}
+        starts, sources, ports, spellings, _ = self.edges
+        for edge in columns.where(sources, columns.marked(found, max(found, default=-1) + 1)):
+            if not spellings[ports[edge]].startswith("^"):
+                reader = bisect_right(starts, edge) - 1
+                found[sources[edge]].append((reader, edge - starts[reader]))
+        return found
+
+    def having_op(self, wanted: Callable[[str], object], among: Column | None = None) -> Column:
+        mask = mask_of(map(wanted, self.op_of_kind))
+        return columns.where(self.kinds, mask) if among is None else columns.among(among, self.kinds, mask)
+
+    def having_name(self, wanted: Callable[[str], object], among: Column | None = None) -> Column:
+        """`wanted` gets names without their numbers."""
+        ids, mask = self.families.ids, mask_of(map(wanted, self.family_names))
+        return columns.where(ids, mask) if among is None else columns.among(among, ids, mask)
+
+    def unread(self) -> Column:
+        """The nodes that nothing reads or follows."""
+        return columns.where(columns.total(self.edges.sources, len(self)), bytearray([1]))
+
+    def kind_counts(self, indexes: Column | None = None) -> Column:
+        return columns.total(self.kinds if indexes is None else columns.take(self.kinds, indexes), len(self.op_of_kind))
+
+    def op_counts(self, indexes: Column | None = None) -> Counter[str]:
+        counts = Counter[str]()
+        for op, count in zip(self.op_of_kind, self.kind_counts(indexes), strict=True):
+            if count:
+                counts[op] += count
+        return counts
+
+    @cached_property
+    def families(self) -> Families:
+        return self.names.families()
+
+    @cached_property
+    def family_names(self) -> list[str]:
+        return [unnumbered(self.names[index]) for index in self.families.firsts]
+
+    def namesakes(self) -> tuple[Column, Column]:
+        """Numbers the nodes by their op and their name without its numbers, and gives the first of each."""
+        return columns.classes(self.families.ids, columns.take(columns.numbered(self.op_of_kind)[0], self.kinds))
+
+    def pattern(self, indexes: Iterable[int]) -> str:
+        """One name for these nodes, as far as they are of the first one's family."""
+        families = self.names.families(column(indexes))
+        return families.pattern(0, self.names[families.firsts[0]])
+
+    def starts_with(self, other: "Skeleton") -> bool:
+        """By names and op types."""
+        if not self.names.starts_with(other.names):
+            return False
+        has_its_kinds = self.op_of_kind[: len(other.op_of_kind)] == other.op_of_kind
+        if has_its_kinds and columns.begins(self.kinds, other.kinds):
+            return True
+        return all(map(str.__eq__, self.ops, other.ops))

@@ -1,0 +1,225 @@
+/* Reads nodes and event records. Whatever is unusual or damaged it leaves to Python, by stopping before it. */
+#include "buffers.h"
+
+enum { VARINT = 0, FIXED64 = 1, DELIMITED = 2, FIXED32 = 5 };
+enum { NAME = 1 << 3 | DELIMITED, INPUT = 3 << 3 | DELIMITED, ATTR = 5 << 3 | DELIMITED, WRAPPED = 15 << 3 | DELIMITED };
+enum { KEY = 1 << 3 | DELIMITED, VALUE = 2 << 3 | DELIMITED };
+#define MOST_SORTED 64
+#define STRANGER 0x80000000u
+
+typedef struct {
+    u8 tag;
+    Span whole, body;
+} Field;
+
+static int read_varint(Span *rest, int longest, u64 *value) {
+    *value = 0;
+    for (int count = 0; count < longest && rest->size; count++) {
+        u8 byte = *rest->data++;
+        rest->size--;
+        *value |= (u64)(byte & 127) << 7 * count;
+        if (byte < 128) return 1;
+    }
+    return 0;
+}
+
+/* Only a field whose tag is one byte. It moves `rest` past it. */
+static int read_field(Span *rest, Field *field) {
+    Span after = *rest;
+    u64 length = 0;
+    if (!after.size || *after.data < 8 || *after.data > 127) return 0;
+    field->tag = *after.data++;
+    after.size--;
+    switch (field->tag & 7) {
+    case VARINT: if (!read_varint(&after, 10, &length)) return 0; length = 0; break;
+    case DELIMITED: if (!read_varint(&after, 5, &length)) return 0; break;
+    case FIXED64: length = 8; break;
+    case FIXED32: length = 4; break;
+    default: return 0;
+    }
+    if (length > after.size) return 0;
+    field->body = (Span){after.data, (size_t)length};
+    field->whole = (Span){rest->data, rest->size - after.size + (size_t)length};
+    *rest = (Span){after.data + length, after.size - (size_t)length};
+    return 1;
+}
+
+static int is_text(Span span) {
+    u8 bits = 0;
+    for (size_t at = 0; at < span.size; at++) bits |= span.data[at];
+    if (bits < 128) return 1;
+    PyObject *text = PyUnicode_DecodeUTF8((const char *)span.data, (Py_ssize_t)span.size, NULL);
+    Py_XDECREF(text);
+    PyErr_Clear();
+    return text != NULL;
+}
+
+typedef struct {
+    Table names, bodies, strangers, ports;
+    Buffer kinds, sizes, starts, sources, port_ids;
+} Columns;
+
+static int as_columns(PyObject *parts, void *address) {
+    Columns *c = address;
+    return PyArg_ParseTuple(
+        parts, "O&O&O&O&O&O&O&O&O&", as_table, &c->names, as_table, &c->bodies, as_table, &c->strangers, as_table,
+        &c->ports, as_buffer, &c->kinds, as_buffer, &c->sizes, as_buffer, &c->starts, as_buffer, &c->sources,
+        as_buffer, &c->port_ids);
+}
+
+typedef struct {
+    Span key, whole;
+} Attribute;
+
+static int comes_after(Span one, Span other) {
+    if (one.size != other.size) return one.size > other.size;
+    return one.size && memcmp(one.data, other.data, one.size) > 0;
+}
+
+/* Puts into `body` all of a node but its name and inputs, with the attributes, which TensorFlow writes in any
+   order, sorted. Protobuf's parser then checks each distinct body once. Returns its size, or -1. */
+static Py_ssize_t split_node(Span node, Span *name, u8 *body, int may_wrap) {
+    Attribute sorted[MOST_SORTED];
+    size_t count = 0, size = 0;
+    Field field, key, value;
+    *name = (Span){node.data, 0};
+    while (node.size) {
+        if (!read_field(&node, &field) || (field.tag == WRAPPED && !may_wrap)) return -1;
+        if (field.tag == NAME || field.tag == INPUT) {
+            if (!is_text(field.body)) return -1;
+            if (field.tag == NAME) *name = field.body;
+        } else if (field.tag == ATTR) {
+            Span entry = field.body;
+            if (count == MOST_SORTED || !read_field(&entry, &key) || key.tag != KEY) return -1;
+            if (entry.size && (!read_field(&entry, &value) || value.tag != VALUE || entry.size)) return -1;
+            size_t at = count++;
+            for (; at && comes_after(sorted[at - 1].key, key.body); at--) sorted[at] = sorted[at - 1];
+            sorted[at] = (Attribute){key.body, field.whole};
+        } else {
+            memcpy(body + size, field.whole.data, field.whole.size);
+            size += field.whole.size;
+        }
+    }
+    for (size_t at = 0; at < count; size += sorted[at++].whole.size)
+        memcpy(body + size, sorted[at].whole.data, sorted[at].whole.size);
+    return (Py_ssize_t)size;
+}
+
+/* "^a" and "a:1" both come from a. Their ports are "^" and ":1". */
+static int add_input(Columns *c, Span input, u8 *scratch) {
+    size_t start = 0, end;
+    while (start < input.size && input.data[start] == '^') start++;
+    for (end = start; end < input.size && input.data[end] != ':';) end++;
+    Span producer = {input.data + start, end - start};
+    u32 source = table_find(&c->names, producer), port = 0;
+    if (source == ABSENT) {
+        if ((source = table_intern(&c->strangers, producer)) == ABSENT) return 0;
+        source |= STRANGER;
+    }
+    if (producer.size < input.size) {
+        memcpy(scratch, input.data, start);
+        memcpy(scratch + start, input.data + end, input.size - end);
+        if ((port = table_intern(&c->ports, (Span){scratch, input.size - producer.size})) == ABSENT) return 0;
+    }
+    return push_word(&c->sources, source) && push_word(&c->port_ids, port);
+}
+
+static int add_node(Columns *c, Field node, Span name, Span body, u8 *scratch) {
+    u32 kind = table_intern(&c->bodies, body);
+    u64 size = node.whole.size;
+    if (kind == ABSENT || !table_append(&c->names, name)) return 0;
+    for (Field field; read_field(&node.body, &field);)
+        if (field.tag == INPUT && !add_input(c, field.body, scratch)) return 0;
+    if (COUNT(c->sources) >= STRANGER) return PyErr_NoMemory() != NULL;
+    return push_word(&c->kinds, kind) && push(&c->sizes, &size, sizeof size)
+        && push_word(&c->starts, (u32)COUNT(c->sources));
+}
+
+/* scan_nodes(columns, data, start, tag, limit, may_wrap): adds the nodes from `start` on, and returns where it stopped. */
+PyObject *scan_nodes(PyObject *self, PyObject *args) {
+    Columns c;
+    const u8 *data;
+    Py_ssize_t size, start, limit, body_size;
+    u8 tag;
+    int may_wrap;
+    if (!PyArg_ParseTuple(args, "O&y#nbnp", as_columns, &c, &data, &size, &start, &tag, &limit, &may_wrap)) return NULL;
+    if (start < 0 || start > size) return refuse("the start is outside the data"), NULL;
+    if (!table_count(&c.ports) && !table_append(&c.ports, (Span){data, 0})) return NULL;
+    u8 *scratch = PyMem_Malloc((size_t)(size - start) + 1);
+    if (!scratch) return PyErr_NoMemory();
+    Span rest = {data + start, (size_t)(size - start)}, name;
+    int is_fine = 1;
+    for (Field node; is_fine && read_field(&rest, &node) && node.tag == tag && (Py_ssize_t)node.body.size < limit;) {
+        if ((body_size = split_node(node.body, &name, scratch, may_wrap)) < 0) break;
+        is_fine = add_node(&c, node, name, (Span){scratch, (size_t)body_size}, scratch);
+        start = rest.data - data;
+    }
+    PyMem_Free(scratch);
+    Buffer *all[] = {&c.names.text, &c.names.ends, &c.bodies.text, &c.bodies.ends, &c.strangers.text,
+                     &c.strangers.ends, &c.ports.text, &c.ports.ends, &c.kinds, &c.sizes, &c.starts, &c.sources,
+                     &c.port_ids};
+    for (size_t at = 0; is_fine && at < sizeof all / sizeof *all; at++) is_fine = buffer_trim(all[at]);
+    return is_fine ? PyLong_FromSsize_t(start) : NULL;
+}
+
+/* link_inputs(columns): once all names are known, points each input at its node, or past the last one. */
+PyObject *link_inputs(PyObject *self, PyObject *args) {
+    Columns c;
+    if (!PyArg_ParseTuple(args, "O&", as_columns, &c)) return NULL;
+    for (size_t edge = 0; table_count(&c.strangers) && edge < COUNT(c.sources); edge++) {
+        u32 *source = WORDS(c.sources) + edge, stranger = *source & ~STRANGER;
+        if (*source & STRANGER) {
+            u32 found = table_find(&c.names, table_get(&c.strangers, stranger));
+            *source = found != ABSENT ? found : (u32)table_count(&c.names) + stranger;
+        }
+    }
+    Py_RETURN_NONE;
+}
+
+/* find_string(table, text): its index, or -1. */
+PyObject *find_string(PyObject *self, PyObject *args) {
+    Table table;
+    const u8 *text;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(args, "O&y#", as_table, &table, &text, &size)) return NULL;
+    u32 found = table_find(&table, (Span){text, (size_t)size});
+    return PyLong_FromLong(found == ABSENT ? -1 : (long)found);
+}
+
+static u32 masked_crc_of_length(const u8 *bytes) {
+    static u32 table[256];
+    for (u32 byte = table[255] ? 256 : 0; byte < 256; byte++) {
+        u32 crc = byte;
+        for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1 ? 0x82F63B78u : 0);
+        table[byte] = crc;
+    }
+    u32 crc = UINT32_MAX;
+    for (int at = 0; at < 8; at++) crc = table[(crc ^ bytes[at]) & 255] ^ crc >> 8;
+    crc = ~crc;
+    return (crc >> 15 | crc << 17) + 0xA282EAD8u;
+}
+
+static u64 little_endian(const u8 *bytes, int count) {
+    u64 value = 0;
+    while (count--) value = value << 8 | bytes[count];
+    return value;
+}
+
+/* skip_records(data, start): where the first record is that is not whole, not intact, or not a summary. */
+PyObject *skip_records(PyObject *self, PyObject *args) {
+    enum { HEADER = 12, FOOTER = 4, TIME = 1 << 3 | FIXED64, STEP = 2 << 3 | VARINT, SUMMARY = 5 << 3 | DELIMITED };
+    const u8 *data;
+    Py_ssize_t size, at;
+    if (!PyArg_ParseTuple(args, "y#n", &data, &size, &at)) return NULL;
+    while (at >= 0 && size - at >= HEADER + FOOTER) {
+        u64 length = little_endian(data + at, 8);
+        if (length > (u64)(size - at - HEADER - FOOTER)) break;
+        if (little_endian(data + at + 8, 4) != masked_crc_of_length(data + at)) break;
+        Span event = {data + at + HEADER, (size_t)length};
+        Field field = {0};
+        while (read_field(&event, &field) && (field.tag == TIME || field.tag == STEP)) {}
+        if (field.tag != SUMMARY) break;
+        at += HEADER + (Py_ssize_t)length + FOOTER;
+    }
+    return PyLong_FromSsize_t(at);
+}

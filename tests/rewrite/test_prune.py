@@ -1,0 +1,121 @@
+import shlex
+
+import pytest
+
+import graphaudit
+from graphaudit._formats.graph.read import read_graph
+from graphaudit._formats.protobuf import wire
+from graphaudit._formats.protobuf.schema import node_def
+from tests.support.helpers import cli, copy_save, only
+
+pytestmark = pytest.mark.versions("1.6", "1.15", "2.15")
+# How many of its turns may stay, and the cause.
+LEAKS = {
+    "assign": (1 / 30, "assign"),
+    "argmax": (1 / 30, "constants"),
+    "square": (1 / 6, "other"),
+    "saver": (0, "saver"),
+    "initializer": (0, "initializer"),
+    "summary": (1 / 6, "summary"),
+    "dataset": (1 / 30, "dataset"),
+    "model": (0.05, "model-rebuilt"),
+    "new_model": (0.7, "model-rebuilt"),
+}
+
+
+@pytest.fixture(scope="session")
+def leaks(tensorflow, once):
+    return once(f"leaks-{tensorflow.version}", lambda folder: tensorflow.run("write_leaks.py", folder))
+
+
+def names(meta):
+    return list(read_graph(f"{meta}.meta").nodes.names)
+
+
+def prune(source, copy, **options):
+    return graphaudit.rewrite(source, copy, prune=True, **{"verify": False, **options})
+
+
+@pytest.mark.parametrize("leak", LEAKS)
+def test_the_later_copies_go_and_the_set_up_stays(leaks, tmp_path, leak):
+    result = prune(leaks / leak / "model-1", tmp_path / "copy")
+    first, last, kept = (
+        names(leaks / leak / "model-0"),
+        names(leaks / leak / "model-1"),
+        names(tmp_path / "copy/model-1"),
+    )
+    share, kind = LEAKS[leak]
+    assert kept[: len(first)] == first
+    assert len(kept) - len(first) <= share * (len(last) - len(first)) + 0.01
+    assert (result.pruned[0].kind, sum(cause.nodes for cause in result.pruned)) == (kind, len(last) - len(kept))
+
+
+@pytest.mark.parametrize("name", ["towers", "late_towers", "unrolled", "four_savers", "second_model"])
+def test_a_healthy_graph_loses_nothing(leaks, tmp_path, name):
+    assert prune(leaks / name / "model-1", tmp_path / "copy").pruned == ()
+    assert graphaudit.diff(leaks / name / "model-1", tmp_path / "copy").relation == "identical"
+
+
+def test_plain_tensorflow_trains_each_pruned_model_alike(tensorflow, leaks, tmp_path):
+    for leak in LEAKS:
+        prune(leaks / leak, tmp_path / leak)
+    prefixes = [folder / leak / "model-1" for folder in (leaks, tmp_path) for leak in LEAKS]
+    printed = tensorflow.run("train_pruned.py", *prefixes).splitlines()[-len(prefixes) :]
+    assert printed[: len(LEAKS)] == printed[len(LEAKS) :]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("suffixes", [None, (".meta",)], ids=["with weights", "without"])
+def test_verification_compares_what_is_kept(tensorflow, leaks, tmp_path, suffixes):
+    copy_save(leaks / "model" / "model-1", tmp_path / "source" / "model-1", suffixes)
+    result = prune(tmp_path / "source", tmp_path / "copy", verify=True, python=tensorflow.python)
+    assert (result.verification, bool(result.pruned)) == ("identical", True), result.verification_detail
+
+
+def test_functions_go_with_their_callers(leaks, tmp_path):
+    prune(leaks / "dataset", tmp_path / "copy")
+    before, after = (
+        len(read_graph(f"{folder}/model-1.meta").functions) for folder in (leaks / "dataset", tmp_path / "copy")
+    )
+    assert 0 < after <= max(2, before // 10)
+
+
+def test_keep_and_plan(leaks, tmp_path):
+    prune(leaks / "square", tmp_path / "copy", keep=["Square_4:0"])
+    assert {"Square_3", "Square_4"} & set(names(tmp_path / "copy/model-1")) == {"Square_4"}
+    with pytest.raises(graphaudit.GraphAuditError, match="has no op named Sqare"):
+        prune(leaks / "square", tmp_path / "other", keep=["Sqare"])
+    with pytest.raises(graphaudit.GraphAuditError, match="--prune"):
+        graphaudit.rewrite(leaks / "square", tmp_path / "other", keep=["Square_4"])
+    assert "Square_*" in cli("rewrite", leaks / "square", tmp_path / "other", "--prune", "--plan").stdout
+    assert not (tmp_path / "other").exists()
+
+
+def test_it_is_off_by_default_and_audit_advises_it(leaks, tmp_path):
+    copy_save(leaks / "assign" / "model-0", tmp_path / "run" / "model-0")
+    copy_save(leaks / "assign" / "model-1", tmp_path / "run" / "model-1")
+    assert graphaudit.rewrite(tmp_path / "run", tmp_path / "plain", verify=False).pruned == ()
+    command = shlex.split(only(graphaudit.audit(tmp_path / "run").findings).fix.splitlines()[-1])
+    assert cli(*command[1:], "--no-verify").returncode == 0
+    assert "Assign_9" not in names(tmp_path / "run-small" / "model-1")
+
+
+def test_a_leak_with_no_saver_before_it(tmp_path):
+    nodes = [node_def(name="v", op="Placeholder")] + [
+        node_def(name=f"Neg_{n + 1}", op="Neg", input=["v"]) for n in range(9000)
+    ]
+    graph = b"".join(wire.delimited(1, node.SerializeToString()) for node in nodes)
+    (tmp_path / "model.meta").write_bytes(wire.delimited(2, graph))
+    assert only(prune(tmp_path / "model.meta", tmp_path / "copy").pruned).nodes == 8999
+
+
+@pytest.mark.parametrize(("name", "most"), [("grow-dqn-target-assign", 800), ("grow-model-rebuilt", 5516 * 1.05)])
+def test_other_peoples_leaks(corpus, tmp_path, name, most):
+    prune(corpus / name, tmp_path / "copy")
+    assert 0.95 * most < graphaudit.size(tmp_path / "copy").nodes <= most
+
+
+def test_other_peoples_healthy_graphs(corpus, tmp_path):
+    healthy = [meta for meta in corpus.rglob("*.meta") if not any(word in str(meta) for word in ("grow-", "rebuilt"))]
+    assert len(healthy) > 10
+    assert [meta for meta in healthy if prune(meta, tmp_path / "copy", plan=True).pruned] == []

@@ -85,7 +85,7 @@ def leaked_assigns(path: Path, count: int) -> None:
     chance = random.Random()
 
     def batch(first: int) -> bytes:
-        names = (wire.delimited(1, b"Assign_%d" % number) for number in range(first, min(count, first + 100_000)))
+        names = (wire.delimited(1, b"Assign_%d" % (one + 1)) for one in range(first, min(count, first + 100_000)))
         return b"".join(wire.delimited(1, name + chance.choice(rests)) for name in names)
 
     write_save(path, map(batch, range(0, count, 100_000)))

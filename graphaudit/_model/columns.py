@@ -16,6 +16,8 @@ UNIQUE, LOOP_BACK, NEEDS_NO_INPUTS = 0, 1, 1 << 31
 
 
 def column(values: Iterable[int], code: Literal["I", "Q"] = "I") -> Column:
+    if isinstance(values, range) and values.step == 1 and code == "I" and loader.scanner:
+        return view(loader.scanner.counting(values.start, len(values)))
     return values if isinstance(values, memoryview) else view(bytearray(array(code, values)), code)
 
 

@@ -102,6 +102,9 @@ class Skeleton:
         """The nodes that nothing reads or follows."""
         return columns.where(columns.total(self.edges.sources, len(self)), bytearray([1]))
 
+    def reads_strangers(self) -> bool:
+        return any(name not in self.positions for name in self.edges.strangers)
+
     def kind_counts(self, indexes: Column | None = None) -> Column:
         return columns.total(self.kinds if indexes is None else columns.take(self.kinds, indexes), len(self.op_of_kind))
 

@@ -4,6 +4,13 @@
 #include <Python.h>
 #include <stdint.h>
 #include <string.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+#ifndef Py_ALWAYS_INLINE
+#define Py_ALWAYS_INLINE
+#endif
 
 typedef uint8_t u8;
 typedef uint32_t u32;
@@ -27,6 +34,7 @@ typedef struct {
 
 #define INDEX_BITS 26
 #define INDEX_MASK ((1u << INDEX_BITS) - 1)
+#define AHEAD 16
 #define ABSENT UINT32_MAX
 #define WORDS(buffer) ((u32 *)(buffer).data)
 #define COUNT(buffer) ((buffer).size / sizeof(u32))
@@ -58,8 +66,17 @@ static inline int buffer_reserve(Buffer *buffer, size_t room) {
     return 1;
 }
 
+/* With small pages, each look into a table of millions would miss the processor's cache of addresses. */
+static inline void ask_for_large_pages(u8 *data, size_t size) {
+#ifdef MADV_HUGEPAGE
+    size_t into_page = (uintptr_t)data % 4096;
+    if (size >= 4 << 20) madvise(data - into_page, size + into_page, MADV_HUGEPAGE);
+#endif
+}
+
 static inline int buffer_zeroed(Buffer *buffer, size_t size) {
-    if (!buffer_reserve(buffer, size)) return 0;
+    if (!buffer_reserve(buffer, 0) || !buffer_reserve(buffer, size)) return 0;
+    ask_for_large_pages(buffer->data, size);
     memset(buffer->data, 0, buffer->size = size);
     return 1;
 }
@@ -82,15 +99,27 @@ static inline int buffer_trim(Buffer *buffer) {
     return buffer->room == buffer->size || buffer_reserve(buffer, buffer->size);
 }
 
+static inline u64 word_at(const u8 *data) {
+    u64 word;
+    memcpy(&word, data, sizeof word);
+    return word;
+}
+
+/* Its last eight bytes, or all that it has. */
+static inline u64 last_word(Span span) {
+    if (span.size >= 8) return word_at(span.data + span.size - 8);
+    u64 word = 0;
+    while (span.size--) word = word << 8 | *span.data++;
+    return word;
+}
+
 static inline u64 hash_of(Span span) {
-    u64 hash = span.size, word;
-    for (; span.size >= 8; span.data += 8, span.size -= 8) {
-        memcpy(&word, span.data, 8);
-        hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
+    u64 hash = span.size;
+    for (size_t at = 0; at + 8 < span.size; at += 8) {
+        hash = (hash ^ word_at(span.data + at)) * 0x9E3779B97F4A7C15u;
         hash ^= hash >> 29;
     }
-    for (word = 0; span.size; span.size--) word = word << 8 | *span.data++;
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15u;
+    hash = (hash ^ last_word(span)) * 0x9E3779B97F4A7C15u;
     hash = (hash ^ hash >> 32) * 0xD6E8FEB86659FD93u;
     return hash ^ hash >> 32;
 }
@@ -120,30 +149,43 @@ static inline u32 table_find(const Table *table, Span text) {
     return table->slots.size ? (*table_slot(table, text, hash_of(text)) & INDEX_MASK) - 1 : ABSENT;
 }
 
+/* In a large table, waiting for the slot's memory takes longer than all else. */
+static inline void table_prefetch(const Table *table, u64 hash) {
+#ifdef __GNUC__
+    if (table->slots.size) __builtin_prefetch(WORDS(table->slots) + (hash & (COUNT(table->slots) - 1)));
+#endif
+}
+
 /* Of equal strings, the first is the one that is found. */
-static inline void table_index(Table *table, size_t index) {
-    Span text = table_get(table, index);
-    u64 hash = hash_of(text);
-    u32 *slot = table_slot(table, text, hash);
+static inline void table_index(Table *table, size_t index, u64 hash) {
+    u32 *slot = table_slot(table, table_get(table, index), hash);
     if (!*slot) *slot = (u32)(hash >> 58) << INDEX_BITS | (u32)(index + 1);
 }
 
-static inline int table_append(Table *table, Span text) {
+static inline int table_grow(Table *table) {
     size_t count = table_count(table), slots = COUNT(table->slots);
-    if (count + 1 >= INDEX_MASK || table->text.size + text.size > UINT32_MAX) return PyErr_NoMemory() != NULL;
-    if (!push(&table->text, text.data, text.size) || !push_word(&table->ends, (u32)table->text.size)) return 0;
-    if (3 * (count + 1) > 2 * slots) {
-        if (!buffer_zeroed(&table->slots, (slots ? 2 * slots : 16) * sizeof(u32))) return 0;
-        for (size_t index = 0; index < count; index++) table_index(table, index);
+    if (!buffer_zeroed(&table->slots, (slots ? 2 * slots : 16) * sizeof(u32))) return 0;
+    u64 hashes[AHEAD];
+    for (size_t index = 0; index < count + AHEAD; index++) {
+        if (index >= AHEAD) table_index(table, index - AHEAD, hashes[index % AHEAD]);
+        if (index < count) table_prefetch(table, hashes[index % AHEAD] = hash_of(table_get(table, index)));
     }
-    table_index(table, count);
+    return 1;
+}
+
+static inline int table_append(Table *table, Span text, u64 hash) {
+    size_t count = table_count(table);
+    if (count + 1 >= INDEX_MASK || table->text.size + text.size > UINT32_MAX) return PyErr_NoMemory() != NULL;
+    if (3 * (count + 1) > 2 * COUNT(table->slots) && !table_grow(table)) return 0;
+    if (!push(&table->text, text.data, text.size) || !push_word(&table->ends, (u32)table->text.size)) return 0;
+    table_index(table, count, hash);
     return 1;
 }
 
 /* ABSENT after setting an exception. */
 static inline u32 table_intern(Table *table, Span text) {
     u32 found = table_find(table, text);
-    return found != ABSENT ? found : table_append(table, text) ? (u32)table_count(table) - 1 : ABSENT;
+    return found != ABSENT ? found : table_append(table, text, hash_of(text)) ? (u32)table_count(table) - 1 : ABSENT;
 }
 
 static inline int table_new(Table *table) {
@@ -165,5 +207,6 @@ static inline int as_table(PyObject *parts, void *address) {
 
 PyObject *scan_nodes(PyObject *, PyObject *), *link_inputs(PyObject *, PyObject *);
 PyObject *skip_records(PyObject *, PyObject *), *find_string(PyObject *, PyObject *);
+PyObject *counting(PyObject *, PyObject *);
 PyObject *take(PyObject *, PyObject *), *where(PyObject *, PyObject *), *total(PyObject *, PyObject *);
 PyObject *classes(PyObject *, PyObject *), *scopes(PyObject *, PyObject *), *number(PyObject *, PyObject *);

@@ -25,6 +25,15 @@ static PyObject *finished_tuple(Buffer *columns, Py_ssize_t count, int is_fine) 
     return tuple;
 }
 
+PyObject *counting(PyObject *self, PyObject *args) {
+    Buffer numbers = {0};
+    u32 first, count;
+    if (!PyArg_ParseTuple(args, "II", &first, &count)) return NULL;
+    int is_fine = buffer_new(&numbers, (size_t)count * sizeof(u32));
+    for (u32 at = 0; is_fine && at < count; at++) WORDS(numbers)[at] = first + at;
+    return finished(&numbers, is_fine);
+}
+
 PyObject *take(PyObject *self, PyObject *args) {
     Buffer values, ids, taken = {0};
     int is_wide;
@@ -66,7 +75,9 @@ PyObject *total(PyObject *self, PyObject *args) {
 
 /* Sets row `at` of out[0] to the number of its key, and notes a first occurrence in out[1]. */
 static int add_row(Table *seen, Span key, size_t at, u32 index, Buffer *out) {
-    u32 id = WORDS(out[0])[at] = table_intern(seen, key);
+    u32 newest = (u32)table_count(seen) - 1;
+    int is_newest = newest != ABSENT && same(table_get(seen, newest), key);
+    u32 id = WORDS(out[0])[at] = is_newest ? newest : table_intern(seen, key);
     return id != ABSENT && (id < COUNT(out[1]) || push_word(out + 1, index));
 }
 

@@ -6,6 +6,7 @@ static PyMethodDef methods[] = {
     {"skip_records", skip_records, METH_VARARGS, NULL},
     {"find_string", find_string, METH_VARARGS, NULL},
     {"take", take, METH_VARARGS, NULL},
+    {"counting", counting, METH_VARARGS, NULL},
     {"where", where, METH_VARARGS, NULL},
     {"total", total, METH_VARARGS, NULL},
     {"classes", classes, METH_VARARGS, NULL},

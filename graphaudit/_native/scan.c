@@ -12,7 +12,7 @@ typedef struct {
     Span whole, body;
 } Field;
 
-static int read_varint(Span *rest, int longest, u64 *value) {
+static inline int read_varint(Span *rest, int longest, u64 *value) {
     *value = 0;
     for (int count = 0; count < longest && rest->size; count++) {
         u8 byte = *rest->data++;
@@ -24,18 +24,22 @@ static int read_varint(Span *rest, int longest, u64 *value) {
 }
 
 /* Only a field whose tag is one byte. It moves `rest` past it. */
-static int read_field(Span *rest, Field *field) {
+static inline Py_ALWAYS_INLINE int read_field(Span *rest, Field *field) {
     Span after = *rest;
     u64 length = 0;
     if (!after.size || *after.data < 8 || *after.data > 127) return 0;
     field->tag = *after.data++;
     after.size--;
-    switch (field->tag & 7) {
-    case VARINT: if (!read_varint(&after, 10, &length)) return 0; length = 0; break;
-    case DELIMITED: if (!read_varint(&after, 5, &length)) return 0; break;
-    case FIXED64: length = 8; break;
-    case FIXED32: length = 4; break;
-    default: return 0;
+    int type = field->tag & 7;
+    if (type == DELIMITED) {
+        if (!read_varint(&after, 5, &length)) return 0;
+    } else if (type == VARINT) {
+        if (!read_varint(&after, 10, &length)) return 0;
+        length = 0;
+    } else if (type == FIXED64 || type == FIXED32) {
+        length = type == FIXED64 ? 8 : 4;
+    } else {
+        return 0;
     }
     if (length > after.size) return 0;
     field->body = (Span){after.data, (size_t)length};
@@ -45,9 +49,9 @@ static int read_field(Span *rest, Field *field) {
 }
 
 static int is_text(Span span) {
-    u8 bits = 0;
-    for (size_t at = 0; at < span.size; at++) bits |= span.data[at];
-    if (bits < 128) return 1;
+    u64 bits = last_word(span);
+    for (size_t at = 0; at + 8 < span.size; at += 8) bits |= word_at(span.data + at);
+    if (!(bits & 0x8080808080808080u)) return 1;
     PyObject *text = PyUnicode_DecodeUTF8((const char *)span.data, (Py_ssize_t)span.size, NULL);
     Py_XDECREF(text);
     PyErr_Clear();
@@ -77,17 +81,19 @@ static int comes_after(Span one, Span other) {
 }
 
 /* Puts into `body` all of a node but its name and inputs, with the attributes, which TensorFlow writes in any
-   order, sorted. Protobuf's parser then checks each distinct body once. Returns its size, or -1. */
-static Py_ssize_t split_node(Span node, Span *name, u8 *body, int may_wrap) {
+   order, sorted. Protobuf's parser then checks each distinct body once. Returns its size, or -1.
+   `inputs` is the node up to its last input. */
+static Py_ssize_t split_node(Span node, Span *name, Span *inputs, u8 *body, int may_wrap) {
     Attribute sorted[MOST_SORTED];
     size_t count = 0, size = 0;
     Field field, key, value;
-    *name = (Span){node.data, 0};
+    *name = *inputs = (Span){node.data, 0};
     while (node.size) {
         if (!read_field(&node, &field) || (field.tag == WRAPPED && !may_wrap)) return -1;
         if (field.tag == NAME || field.tag == INPUT) {
             if (!is_text(field.body)) return -1;
             if (field.tag == NAME) *name = field.body;
+            else inputs->size = (size_t)(node.data - inputs->data);
         } else if (field.tag == ATTR) {
             Span entry = field.body;
             if (count == MOST_SORTED || !read_field(&entry, &key) || key.tag != KEY) return -1;
@@ -107,9 +113,10 @@ static Py_ssize_t split_node(Span node, Span *name, u8 *body, int may_wrap) {
 
 /* "^a" and "a:1" both come from a. Their ports are "^" and ":1". */
 static int add_input(Columns *c, Span input, u8 *scratch) {
-    size_t start = 0, end;
+    size_t start = 0;
     while (start < input.size && input.data[start] == '^') start++;
-    for (end = start; end < input.size && input.data[end] != ':';) end++;
+    const u8 *colon = memchr(input.data, ':', input.size);
+    size_t end = colon ? (size_t)(colon - input.data) : input.size;
     Span producer = {input.data + start, end - start};
     u32 source = table_find(&c->names, producer), port = 0;
     if (source == ABSENT) {
@@ -124,15 +131,21 @@ static int add_input(Columns *c, Span input, u8 *scratch) {
     return push_word(&c->sources, source) && push_word(&c->port_ids, port);
 }
 
-static int add_node(Columns *c, Field node, Span name, Span body, u8 *scratch) {
-    u32 kind = table_intern(&c->bodies, body);
+static int add_node(Columns *c, Field node, Span name, Span inputs, Span body, u8 *scratch) {
     u64 size = node.whole.size;
-    if (kind == ABSENT || !table_append(&c->names, name)) return 0;
-    for (Field field; read_field(&node.body, &field);)
+    u32 kind = table_intern(&c->bodies, body);
+    if (kind == ABSENT) return 0;
+    for (Field field; read_field(&inputs, &field);)
         if (field.tag == INPUT && !add_input(c, field.body, scratch)) return 0;
+    if (!table_append(&c->names, name, hash_of(name))) return 0;
     if (COUNT(c->sources) >= STRANGER) return PyErr_NoMemory() != NULL;
     return push_word(&c->kinds, kind) && push(&c->sizes, &size, sizeof size)
         && push_word(&c->starts, (u32)COUNT(c->sources));
+}
+
+static void prefetch_next_name(const Table *names, Span rest) {
+    Field node, name;
+    if (read_field(&rest, &node) && read_field(&node.body, &name)) table_prefetch(names, hash_of(name.body));
 }
 
 /* scan_nodes(columns, data, start, tag, limit, may_wrap): adds the nodes from `start` on, and returns where it stopped. */
@@ -144,14 +157,15 @@ PyObject *scan_nodes(PyObject *self, PyObject *args) {
     int may_wrap;
     if (!PyArg_ParseTuple(args, "O&y#nbnp", as_columns, &c, &data, &size, &start, &tag, &limit, &may_wrap)) return NULL;
     if (start < 0 || start > size) return refuse("the start is outside the data"), NULL;
-    if (!table_count(&c.ports) && !table_append(&c.ports, (Span){data, 0})) return NULL;
+    if (!table_count(&c.ports) && table_intern(&c.ports, (Span){data, 0}) == ABSENT) return NULL;
     u8 *scratch = PyMem_Malloc((size_t)(size - start) + 1);
     if (!scratch) return PyErr_NoMemory();
-    Span rest = {data + start, (size_t)(size - start)}, name;
+    Span rest = {data + start, (size_t)(size - start)}, name, inputs;
     int is_fine = 1;
     for (Field node; is_fine && read_field(&rest, &node) && node.tag == tag && (Py_ssize_t)node.body.size < limit;) {
-        if ((body_size = split_node(node.body, &name, scratch, may_wrap)) < 0) break;
-        is_fine = add_node(&c, node, name, (Span){scratch, (size_t)body_size}, scratch);
+        prefetch_next_name(&c.names, rest);
+        if ((body_size = split_node(node.body, &name, &inputs, scratch, may_wrap)) < 0) break;
+        is_fine = add_node(&c, node, name, inputs, (Span){scratch, (size_t)body_size}, scratch);
         start = rest.data - data;
     }
     PyMem_Free(scratch);

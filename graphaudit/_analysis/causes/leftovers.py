@@ -14,6 +14,7 @@ from graphaudit._model.graph import Nodes
 
 # The fewest copies that no healthy graph has: of a model, of anything after the set-up, and of anything at all.
 _MODELS, _LATE, _ANYWHERE = 3, 5, 20
+_MOST_TOWERS = 1000
 _INITIALIZERS = ("init", "init_all_tables")
 
 
@@ -65,7 +66,7 @@ class Leftovers:
     def _is_the_scripts(self, groups: Groups, group: int) -> bool:
         """TensorFlow numbers copies from 1. A 0 means that the script numbers them, as it does towers."""
         first = self._nodes.names[groups.firsts[group]].split("/")
-        if not any(part.endswith("_0") for part in first):
+        if groups.sizes[group] > _MOST_TOWERS or not any(part.endswith("_0") for part in first):
             return False
         last = self._nodes.names[groups.lasts[group]].split("/")
         return any(part.endswith("_0") and part != other for part, other in zip(first, last, strict=False))

@@ -10,7 +10,7 @@ from graphaudit._model.columns import Column, column
 from graphaudit._model.graph import Nodes, Tensor
 
 _ONE_BY_ONE = 4000
-_AROUND = 100
+_LEADING, _AROUND = 1000, 100
 
 
 def sort_by_kind(
@@ -22,7 +22,7 @@ def sort_by_kind(
     ids, firsts = columns.classes(columns.take(nodes.namesakes()[0], added))
     around = {position for first in firsts for position in range(max(0, first - _AROUND), first + _AROUND)}
     id_of = {
-        added[position]: ids[position] for position in sorted({*range(_ONE_BY_ONE), *around}) if position < len(added)
+        added[position]: ids[position] for position in sorted({*range(_LEADING), *around}) if position < len(added)
     }
     votes: dict[int, Counter[CauseKind]] = defaultdict(Counter)
     for kind, indexes in classify(nodes, list(id_of), in_functions).items():

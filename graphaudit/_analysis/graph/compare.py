@@ -54,7 +54,8 @@ def _fingerprints(nodes: Nodes) -> list[int]:
 def _differing_in_place(before: Nodes, after: Nodes) -> Iterator[int]:
     """`after` starts with the names of `before`."""
     old, new = before.edges, after.edges
-    has_same_wiring = all(map(columns.begins, new[:3], old[:3])) and max(old.sources, default=-1) < len(before)
+    # A stranger's number says nothing of its name.
+    has_same_wiring = all(map(columns.begins, new[:3], old[:3])) and not before.reads_strangers()
     if not has_same_wiring or new.spellings[: len(old.spellings)] != old.spellings:
         return compress(count(), map(ne, _fingerprints(before), _fingerprints(after)))
     kind_of_body = {after.body(kind): kind for kind in range(len(after.op_of_kind))}

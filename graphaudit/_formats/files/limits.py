@@ -18,6 +18,7 @@ class Limit(NamedTuple):
 
 
 OPS = Limit("ops", 60_000_000)
+EDITED_OPS = Limit("ops to rewrite", 5_000_000)
 FUNCTIONS = Limit("functions and graphs", 100_000)
 FIELDS = Limit("fields in one message", 200_000)
 DEPTH = Limit("levels of nesting", 90)

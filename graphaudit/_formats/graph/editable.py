@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from graphaudit._formats.files.blame import blaming
+from graphaudit._formats.files.limits import EDITED_OPS
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.graph.builder import CHILD, Container
 from graphaudit._formats.graph.read import build_graph, read_container
@@ -11,7 +12,7 @@ from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.collector import collector_paused
-from graphaudit._model.errors import FileError
+from graphaudit._model.errors import FileError, PastLimitFileError
 from graphaudit._model.graph import Nodes
 
 
@@ -29,9 +30,13 @@ class Editable:
         """Of each MetaGraphDef, the top-level nodes and all that is outside its graph."""
         return [(meta.only_child().nodes.table, meta.own_fields()) for meta in self._metas]
 
-    def message(self, kept: Sequence[Iterable[int]] = ()) -> Any:
+    def message(self, kept: Sequence[Sequence[int]] = ()) -> Any:
         """`kept` are the nodes to take from each of the bodies, if not all."""
         chosen = {meta.only_child(): indexes for meta, indexes in zip(self._metas, kept, strict=False)}
+        if (sum(map(len, kept)) if kept else len(self.graph.nodes)) > EDITED_OPS.most:
+            cause = f"it has more than {EDITED_OPS.most:,} {EDITED_OPS.what}, which is graphaudit's limit"
+            advice = "Use an earlier save." if kept else "If a leak has added them, use --prune."
+            raise PastLimitFileError(self.graph.path, cause, advice)
         with blaming(self.graph.path), collector_paused():
             message = parse(self._root.message, _encode(self._root, chosen))
         if self._root.skipped and not any(meta.HasField("object_graph_def") for meta in meta_graphs(message)):

@@ -66,6 +66,8 @@ TOO_MUCH = {
         lambda: one_block(bytes(3) + named(16_000) + (encode_varint(16_000) + bytes(2)) * 1_000_000),
     ),
 }
+# Too slow to reach, so their tests lower them.
+LOWERED = {limits.OPS, limits.EDITED_OPS}
 
 
 @pytest.mark.thorough
@@ -138,9 +140,16 @@ def test_what_the_fuzzers_found_is_handled(tmp_path, file):
 
 
 def test_a_file_past_the_limit_on_ops_is_not_called_damaged(tmp_path, monkeypatch):
-    assert set(TOO_MUCH) == {one for one in vars(limits).values() if isinstance(one, limits.Limit)} - {limits.OPS}
+    assert set(TOO_MUCH) == {one for one in vars(limits).values() if isinstance(one, limits.Limit)} - LOWERED
     assert f"| {limits.OPS.most:,} |" in (ROOT / "docs" / "limits.md").read_text()
     monkeypatch.setattr(limits, "OPS", limits.OPS._replace(most=9))
     (tmp_path / "graph.pb").write_bytes(START * 10)
     (finding,) = graphaudit.audit(tmp_path).findings
     assert (finding.code, "damaged" in finding.message + finding.fix) == ("past-limit", False)
+
+
+def test_rewrite_advises_pruning_a_graph_that_it_cannot_hold(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphaudit._formats.graph.editable.EDITED_OPS", limits.EDITED_OPS._replace(most=9))
+    with pytest.raises(graphaudit.GraphAuditError, match=r"more than 9 ops to rewrite.*use --prune"):
+        graphaudit.rewrite(ROOT / "sample_checkpoints" / "healthy", tmp_path / "copy", verify=False)
+    assert not (tmp_path / "copy").exists()

@@ -90,7 +90,8 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds(target)):
         (folder / f"seed{number}").write_bytes(seed)
-    sstable.masked_crc = tfevents.masked_crc = lambda _: _AnyChecksum()
+    for module in (sstable, tfevents):
+        module.masked_crc = module.masked_crc_of_blocks = lambda _: _AnyChecksum()
     # Short inputs then cross the borders between chunks too.
     text.CHUNK = text_literals.CHUNK = 512
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))

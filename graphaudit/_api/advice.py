@@ -29,7 +29,7 @@ def with_rewrite_advice(findings: Iterable[Finding], is_whole_folder: Callable[[
 
 def _command(finding: Finding, is_whole_folder: Callable[[str], bool]) -> str | None:
     path, constants = finding.evidence.get("path", ""), _large_constants(finding)
-    if not path.endswith(".meta") or storage.is_url(path):
+    if not path.endswith(".meta") or not os.path.isfile(path):
         return None
     constants = constants if constants and _has_weights(path) else []
     if not constants and not _has_many_copies(finding):

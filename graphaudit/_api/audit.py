@@ -38,7 +38,9 @@ def audit(
     return with_lines(_audit_saves(flat_paths(paths), jobs, values), sources)
 
 
-def _audit_saves(flat: list[str], jobs: int, values: bool) -> AuditResult:
+@storage.reading_archives()
+def _audit_saves(given: list[str], jobs: int, values: bool) -> AuditResult:
+    flat = list(map(storage.plain_path, given))
     if not flat or jobs < 1:
         raise GraphAuditError("audit needs at least one path, and at least one job.")
     folders, errors = gather(flat)
@@ -49,6 +51,8 @@ def _audit_saves(flat: list[str], jobs: int, values: bool) -> AuditResult:
         series += result.series
         findings += result.findings
     _refuse_unreadable(flat, files, findings, has_series=bool(series))
+    if not any(save.nodes is not None for one in series for save in one.saves):
+        findings = file_checks.as_fatal(findings)
     named = {save.graph for folder in folders for save in folder.saves if _is_part_of(save.prefix, files)}
     return AuditResult(with_rewrite_advice(worst_first(findings), lambda graph: graph not in named), tuple(series))
 

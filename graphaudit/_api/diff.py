@@ -9,6 +9,7 @@ from graphaudit._analysis.weights.non_finite import non_finite
 from graphaudit._api.advice import with_rewrite_advice
 from graphaudit._api.loading import Loaded, load
 from graphaudit._api.options import PathLike
+from graphaudit._formats.files import storage
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._model.picture import Picture
 from graphaudit._model.progress import listener
@@ -24,6 +25,7 @@ def diff(old: PathLike, new: PathLike, *, values: bool = False) -> DiffResult:
     return diff_with_picture(old, new, values=values, draw=False)[0]
 
 
+@storage.reading_archives()
 def diff_with_picture(old: PathLike, new: PathLike, *, values: bool, draw: bool) -> tuple[DiffResult, Picture | None]:
     before, after = load(os.fspath(old), checksums=True), load(os.fspath(new), checksums=True)
     variables, findings = _compare_variables(before, after), before.findings + after.findings

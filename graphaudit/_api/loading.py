@@ -5,6 +5,7 @@ from typing import NamedTuple
 from graphaudit._analysis.saves import file_checks
 from graphaudit._analysis.saves.order import latest
 from graphaudit._formats.checkpoint.read import read_checkpoint, short_shards
+from graphaudit._formats.files import storage
 from graphaudit._formats.graph.read import read_graph
 from graphaudit._formats.meaning import no_saves, one_meaning
 from graphaudit._model.checkpoint import Checkpoint, Save
@@ -27,6 +28,7 @@ class Loaded(NamedTuple):
 
 def load(path: str, *, checksums: bool = False) -> Loaded:
     """A folder stands for its latest save that can be read."""
+    path = storage.plain_path(path)
     folder, named = one_meaning(path)
     if named:
         return _load_save(named, path, checksums)

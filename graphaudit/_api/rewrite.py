@@ -45,6 +45,9 @@ def rewrite(
     positive_seconds(timeout)
     if url := next(filter(storage.is_url, (source, destination)), None):
         raise FileError(url, "rewrite works on local folders only", "Copy the model to this machine first.")
+    with storage.reading_archives():
+        if storage.is_in_archive(storage.join(source, "inside")):
+            raise FileError(source, "rewrite does not read archives", "Unpack it first.")
     selection = select(source)
     check_destination(destination, selection.folder)
     verification: Verification = "skipped"

@@ -8,6 +8,7 @@ from graphaudit._analysis.weights.non_finite import non_finite
 from graphaudit._api.advice import with_rewrite_advice
 from graphaudit._api.loading import Loaded, load
 from graphaudit._api.options import PathLike
+from graphaudit._formats.files import storage
 from graphaudit._formats.files.blame import blaming
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import GraphAuditError
@@ -36,6 +37,7 @@ def size(
     return size_with_picture(path, by=by, depth=depth, top=top, retained=retained, values=values, draw=False)[0]
 
 
+@storage.reading_archives()
 def size_with_picture(
     path: PathLike, *, by: str | None, depth: int, top: int, retained: bool, values: bool, draw: bool
 ) -> tuple[SizeResult, Picture | None]:

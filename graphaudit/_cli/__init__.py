@@ -50,9 +50,17 @@ class _Commands(click.Group):
             ctx.exit(_INTERRUPTED)
 
 
+def _version(context: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked and not context.resilient_parsing:
+        click.echo(f"graphaudit {graphaudit.__version__}")
+        # Programs read the version from stdout.
+        click.echo(f"reader: {'C scanner' if loader.scanner else 'Python'}", err=True)
+        context.exit()
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(
-    graphaudit.__version__, message=f"graphaudit %(version)s\nreader: {'C scanner' if loader.scanner else 'Python'}"
+@click.option(
+    "--version", is_flag=True, is_eager=True, expose_value=False, callback=_version, help="Show the version and exit."
 )
 def main() -> None:
     """Find out why a TensorFlow graph grows, is too large, or hangs.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from graphaudit._formats.checkpoint.sstable import is_table
 from graphaudit._formats.checkpoint.state_file import STATE_FILE, read_history
@@ -17,7 +18,7 @@ _PART = re.compile(
     r"|(?P<unfinished>\.meta\.tmp\w+|(?:\.index|\.data-\d{5}-of-\d{5})?\.tempstate\d+))",
     re.DOTALL,
 )
-_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graphdef")
+_GRAPH_SUFFIXES = (".pb", ".pbtxt", ".graphdef", ".pb.gz", ".pbtxt.gz", ".meta.gz")
 _MODEL_FILE_NAME = re.compile(
     rf"{STATE_FILE}|.*\.(pb|pbtxt|graphdef|ckpt|ckpt-\d+|h5|hdf5|keras)|.*\.tfevents\..*|{_PART.pattern}", re.DOTALL
 )
@@ -138,4 +139,9 @@ def walk_tree(root: str) -> Iterator[ModelFolder | FileError]:
 
 
 def is_model_file(path: str) -> bool:
-    return _MODEL_FILE_NAME.fullmatch(storage.split(path)[1]) is not None or is_v1_checkpoint(path)
+    """An archive may be one."""
+    if _MODEL_FILE_NAME.fullmatch(storage.split(path)[1]) or is_v1_checkpoint(path):
+        return True
+    with suppress(FileError), Source(path) as source:
+        return source.is_packed()
+    return False

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from graphaudit._formats.checkpoint.state_file import STATE_FILE
@@ -19,9 +20,12 @@ class Meaning(NamedTuple):
 
 
 def no_saves(path: str) -> FileError:
-    return FileError(
-        path, "no TensorFlow graph or checkpoint here", "Give the folder that holds the .meta, .index or .pb files."
-    )
+    advice = "Give the folder that holds the .meta, .index or .pb files"
+    with suppress(FileError):
+        names = (entry.name for entry in storage.list_folder(path) if not entry.is_folder)
+        if (archive := next(filter(storage.ARCHIVE_SUFFIX.search, names), None)) and not storage.is_file(path):
+            advice += f", or give an archive, such as {storage.join(path, archive)}"
+    return FileError(path, "no TensorFlow graph or checkpoint here", f"{advice}.")
 
 
 def all_meanings(path: str) -> Iterator[Meaning | FileError]:

@@ -26,10 +26,6 @@ class NotAGraphError(FileError):
     """The file may be intact, but it holds something else."""
 
 
-class PastLimitFileError(FileError):
-    """The file may be intact, but holds more than graphaudit reads."""
-
-
 class DamagedFileError(FileError):
     """The file starts as the right format and then breaks it."""
 

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 import graphaudit
+from graphaudit._formats.protobuf import wire
 from tests.support.environments import SAMPLES
 from tests.support.helpers import cli, codes, only, snapshot
 
@@ -99,3 +100,33 @@ def test_options_after_the_script_are_pointed_out(tmp_path):
 def test_arguments_of_the_wrong_kind_are_explained(options):
     with pytest.raises(graphaudit.GraphAuditError, match="Give"):
         graphaudit.dry_run(**options)
+
+
+def test_a_gate_fails_only_where_no_graph_can_be_read(leak):
+    *older, newest = sorted(leak.glob("*.meta"))
+    for meta in older:
+        meta.write_bytes(meta.read_bytes()[:5000])
+    assert cli("audit", leak, "--fail-on", "error").returncode == 0
+    newest.write_bytes(b"")
+    assert cli("audit", leak, "--fail-on", "error").returncode == 1
+
+
+def test_a_changed_byte_in_a_logged_graph_is_found(tmp_path):
+    data = next((SAMPLES / "estimator_dataset").glob("*tfevents*")).read_bytes()
+    (tmp_path / "events.out.tfevents.1").write_bytes(data.replace(b"global_step", b"global_stop"))
+    done = cli("size", tmp_path / "events.out.tfevents.1")
+    assert (done.returncode, "fails its checksum" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("name", "is_said"), [("SavedModel", True), ("MetaGraphDef", False)])
+def test_a_saved_model_over_one_gib_is_said_not_to_serve(tmp_path, name, is_said):
+    size = 1100 << 20
+    tensor = wire.integer(1, 4) + wire.tag(4, wire.DELIMITED) + wire.encode_varint(size)
+    for number, before in [(8, b""), (2, wire.delimited(1, b"value")), (5, b"\n\1c\x12\5Const"), (1, b""), (2, b"")]:
+        tensor = before + wire.tag(number, wire.DELIMITED) + wire.encode_varint(len(tensor) + size) + tensor
+    if name == "SavedModel":
+        tensor = wire.integer(1, 1) + wire.tag(2, wire.DELIMITED) + wire.encode_varint(len(tensor) + size) + tensor
+    with (tmp_path / "model.pb").open("wb") as file:
+        file.truncate(file.write(tensor) + size)
+    finding = next(one for one in graphaudit.size(tmp_path / "model.pb").findings if one.code == "near-size-limit")
+    assert ("Serving" in finding.message) == is_said

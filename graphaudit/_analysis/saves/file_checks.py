@@ -7,7 +7,7 @@ from typing import Any
 from graphaudit._analysis.fixes.constants import RESTORE_WEIGHTS
 from graphaudit._model.checkpoint import Save
 from graphaudit._model.codes import Code, Keys, with_evidence
-from graphaudit._model.errors import FileError, PastLimitFileError
+from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
 from graphaudit._model.result import Finding, Severity, rank
 from graphaudit._model.units import format_bytes, plural
 
@@ -22,26 +22,34 @@ DAMAGED_FILE = Code(
     evidence=[Keys("reason"), Keys("reason others", "when nothing in a folder can be read")],
     fix="Copy it again from its source, or use another save.",
 )
-PAST_LIMIT = Code(
-    name="past-limit",
+UNREAD_FILE = Code(
+    name="unread-file",
     topic="saves",
     severity="warning",
-    manual="A file holds more than graphaudit [reads](limits.md), so it was not checked.",
+    manual="A file may be intact, but access is denied, its server is unavailable, or it passes a [limit](limits.md). "
+    "This and `damaged-file` are errors if `audit` could read no graph at all.",
     evidence=DAMAGED_FILE.evidence,
-    fix="Use an earlier save, or a smaller part of the model.",
+    fix="The message says what to do.",
 )
-UNREAD = (DAMAGED_FILE.name, PAST_LIMIT.name)
+UNREAD = (DAMAGED_FILE.name, UNREAD_FILE.name)
 
 
 def damaged(error: FileError, severity: Severity = "warning") -> Finding:
     message = f"{error.path}: {error.cause}."
-    code = PAST_LIMIT if isinstance(error, PastLimitFileError) else DAMAGED_FILE
+    code = DAMAGED_FILE if isinstance(error, DamagedFileError | NotAGraphError) else UNREAD_FILE
     return code.finding(message, severity=severity, fix=error.advice, path=error.path, reason=error.cause)
 
 
 def newly_damaged(errors: Sequence[FileError], findings: Sequence[Finding]) -> list[Finding]:
-    told = {finding.evidence["path"] for finding in findings if finding.code == DAMAGED_FILE.name}
+    told = {finding.evidence["path"] for finding in findings if finding.code in UNREAD}
     return [damaged(error) for error in errors if error.path not in told]
+
+
+def as_fatal(findings: Sequence[Finding]) -> list[Finding]:
+    """Where no graph could be read, no gate may pass."""
+    return [
+        replace(one, severity="error") if one.code in UNREAD and one.severity != "info" else one for one in findings
+    ]
 
 
 def all_damaged(findings: Sequence[Finding]) -> Finding:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from google.protobuf.message import DecodeError
 
 from graphaudit._formats.files.limits import PastLimitError
-from graphaudit._model.errors import DamagedFileError, FileError, PastLimitFileError, WireError
+from graphaudit._model.errors import DamagedFileError, FileError, WireError
 
 
 @contextmanager
@@ -16,6 +16,6 @@ def blaming(path: str) -> Iterator[None]:
     except (DecodeError, UnicodeDecodeError, WireError):
         raise DamagedFileError(path, "corrupt: a message in it cannot be parsed") from None
     except PastLimitError as error:
-        raise PastLimitFileError(path, str(error), "Use an earlier save, or a smaller part of the model.") from None
+        raise FileError(path, str(error), "Use an earlier save, or a smaller part of the model.") from None
     except MemoryError:
         raise FileError(path, "there is not enough memory to read it", "Free some, or use a larger machine.") from None

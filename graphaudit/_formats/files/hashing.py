@@ -43,7 +43,7 @@ def digest_range(source: Source, start: int, end: int) -> bytes:
         return xxh3_128_digest(source.read(start, end - start))
     blocks = range(start, end, BLOCK)
     threads = min(_MAX_THREADS, os.cpu_count() or 1, (end - start) // _BYTES_PER_THREAD)
-    if threads < 2:
+    if threads < 2 or source.is_stand_in:
         return _combine(_digest_blocks(source, blocks, end))
     from concurrent.futures import ThreadPoolExecutor
 

@@ -25,6 +25,8 @@ DEPTH = Limit("levels of nesting", 90)
 SHARDS = Limit("data files", 99_999)
 VARIABLES = Limit("variables", 2_000_000)
 NAME = Limit("bytes in a variable's name", 16_384)
+UNPACKED = Limit("bytes when unpacked", 32_000_000_000)
+MEMBERS = Limit("files", 500_000)
 NAMES = Limit("bytes of variable names", 256_000_000)
 
 

@@ -16,14 +16,37 @@ _DRIVERS = {
     "hdfs": "pyarrow",
     "az": "adlfs",
     "abfs": "adlfs",
+    "http": "aiohttp",
+    "https": "aiohttp",
 }
+_ANONYMOUS = {"s3fs": "FSSPEC_S3_ANON=true", "gcsfs": "FSSPEC_GS_TOKEN=anon"}
 
 
-def _is_denied(error: Exception) -> bool:
-    """The drivers share no base class for this, and none of them is sure to be installed."""
-    status = getattr(error, "status", None) or getattr(error, "code", None)
-    lacks_credentials = any("Credential" in kind.__name__ for kind in type(error).__mro__)
-    return isinstance(error, PermissionError) or status in (401, 403) or lacks_credentials
+def _status(error: BaseException) -> int | None:
+    """Of the HTTP answer behind it. The drivers share no base class, and none of them is sure to be installed."""
+    response = getattr(error, "response", None)
+    of_boto = response.get("ResponseMetadata", {}).get("HTTPStatusCode") if isinstance(response, dict) else None
+    status = getattr(error, "status", None) or of_boto or getattr(error, "code", None)
+    return status if isinstance(status, int) else _status(error.__cause__) if error.__cause__ else None
+
+
+def _file_error(url: str, error: BaseException) -> FileError:
+    status = _status(error)
+    # fsspec reports every failure of an HTTP request as a file that is not there.
+    if isinstance(error, FileNotFoundError) and error.__cause__ and url.startswith("http"):
+        error = error.__cause__
+    if status in (404, 410) or isinstance(error, FileNotFoundError | NotADirectoryError):
+        return MissingFileError(url, "no such file or folder", "Check the URL.")
+    said = (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
+    cause, kinds = f"HTTP {status}" if status else said, " ".join(kind.__name__ for kind in type(error).__mro__)
+    if isinstance(error, PermissionError) or status in (401, 403) or "Credential" in kinds:
+        anonymous = _ANONYMOUS.get(_DRIVERS.get(url.partition("://")[0], ""))
+        advice = "Check your credentials, and that they may list and read it."
+        advice += f" If it is public, set {anonymous}." if anonymous else ""
+        return FileError(url, f"access denied ({cause})", advice)
+    if status in (408, 429) or (status or 0) >= 500 or "Connect" in kinds or "Timeout" in kinds:
+        return FileError(url, f"the server is unavailable ({cause})", "Check the network, or try again later.")
+    return FileError(url, f"cannot be read ({cause})", "Check the URL and the network.")
 
 
 @contextmanager
@@ -31,17 +54,10 @@ def _explained(url: str) -> Iterator[None]:
     """Each driver has errors of its own."""
     try:
         yield
-    except (FileNotFoundError, NotADirectoryError):
-        raise MissingFileError(url, "no such file or folder", "Check the URL.") from None
     except FileError:
         raise
     except Exception as error:
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200].rstrip(".")
-        if _is_denied(error):
-            raise FileError(
-                url, f"access denied ({cause})", "Check your credentials, and that they may list and read it."
-            ) from None
-        raise FileError(url, f"cannot be read ({cause})", "Check the URL and the network.") from None
+        raise _file_error(url, error) from None
 
 
 def _filesystem(url: str) -> tuple[Any, str]:
@@ -91,14 +107,18 @@ def listing(url: str) -> list[tuple[str, bool, int]]:
 class RemoteFile(io.RawIOBase):
     def __init__(self, url: str) -> None:
         self._url = url
-        filesystem, path = _filesystem(url)
+        # Some close their files when they are let go.
+        self._filesystem, path = _filesystem(url)
         with _explained(url):
-            self._file = filesystem.open(path, "rb", block_size=_READ_AHEAD)
+            self._file = self._filesystem.open(path, "rb", block_size=_READ_AHEAD)
 
     def seek(self, offset: int, whence: int = 0) -> int:
         with _explained(self._url):
             self._file.seek(offset, whence)
             return int(self._file.tell())
+
+    def seekable(self) -> bool:
+        return True
 
     def readinto(self, buffer: Any) -> int:
         with _explained(self._url):

@@ -12,7 +12,7 @@ from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._formats.tensors.values import Value
 from graphaudit._model.collector import collector_paused
-from graphaudit._model.errors import FileError, PastLimitFileError
+from graphaudit._model.errors import FileError
 from graphaudit._model.graph import Nodes
 
 
@@ -36,7 +36,7 @@ class Editable:
         if (sum(map(len, kept)) if kept else len(self.graph.nodes)) > EDITED_OPS.most:
             cause = f"it has more than {EDITED_OPS.most:,} {EDITED_OPS.what}, which is graphaudit's limit"
             advice = "Use an earlier save." if kept else "If a leak has added them, use --prune."
-            raise PastLimitFileError(self.graph.path, cause, advice)
+            raise FileError(self.graph.path, cause, advice)
         with blaming(self.graph.path), collector_paused():
             message = parse(self._root.message, _encode(self._root, chosen))
         if self._root.skipped and not any(meta.HasField("object_graph_def") for meta in meta_graphs(message)):

@@ -3,8 +3,8 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, reduce
-from itertools import compress, count, pairwise
+from functools import cached_property
+from itertools import pairwise
 from sys import intern
 from typing import Any
 
@@ -24,20 +24,6 @@ _CACHED = 50_000
 _NAME, _INPUT = 1, 3
 
 
-class _Described(dict[bytes, Tensor]):
-    """Most constants are the same few scalars and shapes."""
-
-    def __missing__(self, encoded: bytes) -> Tensor:
-        proto = parse("TensorProto", encoded)
-        if proto.variant_val:
-            # Variants nest, and must still be within protobuf's depth limit where they stand in a graph.
-            parse("GraphDef", reduce(lambda body, number: wire.delimited(number, body), (8, 2, 5, 1), encoded))
-        tensor = describe(proto)
-        if len(encoded) < 256 and len(self) < _CACHED:
-            self[encoded] = tensor
-        return tensor
-
-
 class NodeBuilder:
     """Feed it framed NodeDefs, which stand in the field `number` of their owner, and then call `flush`."""
 
@@ -48,7 +34,6 @@ class NodeBuilder:
         self._pending_bytes = self.framed_bytes = 0
         self._ops: list[str] = []
         self._tensors: dict[int, Tensor] = {}
-        self._described = _Described()
 
     def __len__(self) -> int:
         return len(self._reader.buffers.kinds) // 4 + len(self._pending_sizes)
@@ -83,18 +68,10 @@ class NodeBuilder:
             del ends[: len(batch) - 1]
 
     def _check(self, bodies: list[bytes]) -> None:
-        framed = b"".join([wire.delimited(1, body) for body in bodies])
-        merged = parse("Columns", framed).node
-        ops, values = merged.op[:], merged.attr.value.tensor[:]
-        constants = _constants_among(ops)
-        if len(ops) != len(bodies) or len(values) != len(constants):
-            nodes = parse("GraphDef", framed).node
-            ops = [node.op for node in nodes]
-            constants = _constants_among(ops)
-            values = [nodes[index].attr["value"].tensor.SerializeToString() for index in constants]
-        first = len(self._ops)
-        self._ops += map(intern, ops)
-        self._tensors.update((first + at, self._described[value]) for at, value in zip(constants, values, strict=True))
+        for node in parse("GraphDef", b"".join([wire.delimited(1, body) for body in bodies])).node:
+            if (op := intern(node.op)) in _CONSTANT_OPS:
+                self._tensors[len(self._ops)] = describe(node.attr["value"].tensor)
+            self._ops.append(op)
 
     @cached_property
     def table(self) -> "NodeTable":
@@ -128,9 +105,7 @@ class NodeTable(Nodes):
     def values(self, index: int) -> list[Any] | None:
         if index not in self.constants:
             return None
-        tensor = parse("NodeDef", self.body(self.kinds[index])).attr["value"].tensor
-        # In a damaged graph, the tensor that was listed for a Const may not be its "value".
-        return elements(tensor) if dtype_of(tensor.dtype).name == self.constants[index].dtype else None
+        return elements(parse("NodeDef", self.body(self.kinds[index])).attr["value"].tensor)
 
     def framed(self, indexes: Iterable[int] | None = None) -> Iterator[bytes]:
         """These nodes, or all, as fields of their owner."""
@@ -138,10 +113,6 @@ class NodeTable(Nodes):
             inputs = [wire.delimited(_INPUT, text.encode()) for text in next(self.inputs([index]))]
             parts = wire.delimited(_NAME, self.names[index].encode()), *inputs, self.body(self.kinds[index])
             yield wire.delimited(self._number, b"".join(parts))
-
-
-def _constants_among(ops: list[str]) -> list[int]:
-    return list(compress(count(), map(_CONSTANT_OPS.__contains__, ops)))
 
 
 def _attributes(attrs: Any) -> dict[str, Any]:

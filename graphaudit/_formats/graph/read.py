@@ -12,7 +12,7 @@ from graphaudit._formats.files.storage import Source
 from graphaudit._formats.graph import sniff
 from graphaudit._formats.graph.binary import read_binary
 from graphaudit._formats.graph.builder import Container
-from graphaudit._formats.graph.tfevents import LoggedGraph, is_events, scan_events
+from graphaudit._formats.graph.tfevents import LoggedGraph, check_record, is_events, scan_events
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._model.collector import collector_paused
 from graphaudit._model.errors import DamagedFileError, FileError, NotAGraphError
@@ -25,7 +25,7 @@ _GRAPH_ADVICE = "Give a .meta, .pb or .pbtxt graph, an events file, or a model f
 
 def read_graph(path: str) -> Graph:
     """Of an events file, the last graph that was logged."""
-    with Source(path) as source, blaming(path), collector_paused():
+    with Source(path) as file, file.unpacked() as source, blaming(path), collector_paused():
         if not is_events(source):
             root, is_text = read_container(source)
             return build_graph(source, root, is_text=is_text)
@@ -47,6 +47,7 @@ def is_graph(path: str) -> bool:
 
 def read_logged_graph(source: Source, logged: LoggedGraph, copies: list[LoggedGraph]) -> Graph:
     with blaming(source.path), collector_paused():
+        check_record(source, logged)
         root = Container(logged.message)
         read_binary(source, logged.start, logged.end, root)
         size = logged.end - logged.start
@@ -58,6 +59,8 @@ def read_logged_graph(source: Source, logged: LoggedGraph, copies: list[LoggedGr
 def read_container(source: Source) -> tuple[Container, bool]:
     """The file's messages, and whether they were text."""
     source.refuse_stand_ins()
+    if source.is_packed():
+        raise FileError(source.path, "it is compressed", "Unpack it first.")
     if source.path.endswith(".cpb"):
         advice = "Export it again without experimental_image_format."
         raise FileError(source.path, "a chunked SavedModel, which graphaudit cannot read", advice)

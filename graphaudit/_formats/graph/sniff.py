@@ -9,14 +9,15 @@ from graphaudit._formats.protobuf.schema import MESSAGES
 
 _HEAD = 64 * 1024
 _FIELDS_CHECKED = 64
-_FIRST_WORD = re.compile(rb"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
+_FIRST_WORD = re.compile(rb"(?:\s|#[^\n]*\n)*(\w+)(?:\s|#[^\n]*\n)*[:{<\[]")
+_NODE_WORD = re.compile(rb"\bnode\s*:?\s*[{<\[]")
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _OP_NAME = re.compile(rb"[A-Za-z_][\w>.<-]*")
 # The first fields of a text file that only a graph would start with.
 _TEXT_OPENINGS = {
     "SavedModel": rb"saved_model_schema_version|meta_graphs",
-    "MetaGraphDef": rb"meta_info_def|graph_def|saver_def|collection_def|signature_def",
-    "GraphDef": rb"node|versions|library",
+    "MetaGraphDef": rb"meta_info_def|graph_def|saver_def|collection_def|signature_def|asset_file_def",
+    "GraphDef": rb"node|versions?|library|debug_info",
 }
 
 
@@ -25,6 +26,8 @@ def text_message(source: Source, start: int) -> str | None:
     first = _FIRST_WORD.match(head)
     if first is None or _BINARY_BYTE.search(head, 0, first.end()):
         return None
+    if first[1] == b"version" and not _NODE_WORD.search(head):
+        return None  # Many configurations start so.
     return next((name for name, words in _TEXT_OPENINGS.items() if re.fullmatch(words, first[1])), None)
 
 

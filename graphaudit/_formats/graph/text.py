@@ -16,7 +16,7 @@ from graphaudit._model.errors import DamagedFileError
 
 _TOKEN = re.compile(rb"\s*(?:([\w.+\-/]+)|(\S)|$)")
 # What TensorFlow puts on one line: "name {", "}", "name: word" or 'name: "plain text"'.
-_STATEMENT = re.compile(rb'\s*(?:(\})|(\w+)(?::? (\{)|: ([\w.+-]+)|: "([^"\\]*)"))\s*')
+_STATEMENT = re.compile(rb'\s*(?:(\})|(\w+)(?::? (\{)|: ([\w.+-]*[\w.])|: "([^"\\]*)"))\s*')
 _OPEN, _CLOSE, _VALUE = range(3)
 _REMEMBERED_LINES = 20_000
 _LOOSE_PARTS = 1000
@@ -70,6 +70,7 @@ class _Parser:
         self._stack = [_Frame(FieldSpec(0, "", root.message), 0, self._lines[root.message], root)]
         self._named: FieldSpec | None = None  # the field whose value comes next
         self._named_at = 0
+        self._sign = b""  # which may stand apart from its number
         self._position = 0
 
     def read(self, position: int) -> None:
@@ -172,6 +173,10 @@ class _Parser:
         return field
 
     def _word(self, word: bytes) -> None:
+        if word == b"-" and not self._sign:
+            self._sign = word
+            return
+        word, self._sign = self._sign + word, b""
         frame, field = self._stack[-1], self._take_field()
         if field is None:
             self._named, self._named_at = fields_by_name(frame.field.type).get(word, _UNKNOWN), self._position

@@ -3,9 +3,10 @@
 import struct
 from typing import NamedTuple
 
-from graphaudit._formats.files.hashing import masked_crc
+from graphaudit._formats.files.hashing import masked_crc, masked_crc_of_blocks
 from graphaudit._formats.files.storage import Source
 from graphaudit._formats.protobuf import wire
+from graphaudit._model.errors import DamagedFileError
 from graphaudit._native import loader
 
 _HEADER = struct.Struct("<QI")
@@ -21,6 +22,7 @@ class LoggedGraph(NamedTuple):
     message: str
     start: int
     end: int
+    record: range  # what its checksum covers
 
 
 class EventLog(NamedTuple):
@@ -60,9 +62,15 @@ def scan_events(source: Source) -> EventLog:
             return EventLog(graphs, "its last record is cut off", cut_off=True)
         field = _content(data, offset + _HEADER.size, base) if length else None
         if field and field.number in _GRAPH_FIELDS and field.wire_type == wire.DELIMITED and field.end <= end:
-            graphs.append(LoggedGraph(_GRAPH_FIELDS[field.number], field.body, field.end))
+            graphs.append(LoggedGraph(_GRAPH_FIELDS[field.number], field.body, field.end, range(end - length, end)))
         position = end + _FOOTER_BYTES
     return EventLog(graphs, None, cut_off=False)
+
+
+def check_record(source: Source, logged: LoggedGraph) -> None:
+    start, end = logged.record.start, logged.record.stop
+    if masked_crc_of_blocks(source.blocks(start, end)) != int.from_bytes(source.read(end, _FOOTER_BYTES), "little"):
+        raise DamagedFileError(source.path, f"corrupt: the graph at byte {start:,} fails its checksum")
 
 
 def _content(data: bytes, offset: int, base: int) -> wire.Field | None:

@@ -14,39 +14,58 @@ from graphaudit._formats.protobuf.schema import FieldSpec
 CHUNK = 256 * 1024
 # A quote after exactly one backslash is escaped for sure; the others need a closer look.
 _CLOSING_QUOTE = {quote: re.compile(b"%c(?<![^\\\\]\\\\%c)" % (quote, quote)) for quote in b"\"'"}
-_RARE_ESCAPE = re.compile(rb"\\(?:u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|x([0-9a-fA-F])(?![0-9a-fA-F])|(\?)|.)", re.DOTALL)
-_LONGEST_ESCAPE = 10
+_RARE_ESCAPE = re.compile(
+    rb"((?:\\u[0-9a-fA-F]{4})+)|\\(?:U([0-9a-fA-F]{8})|x([0-9a-fA-F])(?![0-9a-fA-F])|(\?)|.)", re.DOTALL
+)
+_RARE_LETTERS = [re.compile(rb"%s(?<=\\.)" % letter) for letter in (b"u", b"U", b"x", rb"\?")]
+_HALF_A_PAIR = re.compile(rb"\\u[dD][89abAB][0-9a-fA-F]{2}")
+_GAP = re.compile(rb"(?:\s|#[^\n]*\n)*")
+_LONGEST_ESCAPE, _LONGEST_GAP = 10, 4096
 _BOOLS = {b"true": 1, b"True": 1, b"t": 1, b"1": 1, b"false": 0, b"False": 0, b"f": 0, b"0": 0}
 
 
 def closing_quote(data: bytes, start: int, quote: int) -> int:
     """Where the literal whose text begins at `start` ends, or -1."""
     for match in _CLOSING_QUOTE[quote].finditer(data, start):
-        before = match.start()
-        while before > start and data[before - 1] == ord("\\"):
-            before -= 1
-        if (match.start() - before) % 2 == 0:
+        if not _is_escaped(data, match.start(), start):
             return match.start()
     return -1
+
+
+def _is_escaped(data: bytes, position: int, start: int = 0) -> bool:
+    before = position
+    while before > start and data[before - 1] == ord("\\"):
+        before -= 1
+    return (position - before) % 2 == 1
+
+
+def _has_rare_escape(text: bytes) -> bool:
+    """Several times faster than a search for all at once, which would stop at every backslash."""
+    return any(_is_escaped(text, match.start()) for letter in _RARE_LETTERS for match in letter.finditer(text))
 
 
 def unescape(text: bytes) -> bytes:
     """TensorFlow writes only the escapes that Python's decoder shares; other tools use a few more."""
     if b"\\" not in text:
         return text
-    if len(text) < CHUNK // 4:
+    if _has_rare_escape(text):
         text = _RARE_ESCAPE.sub(_common_escape, text)
     return bytes(codecs.escape_decode(text)[0])  # type: ignore[arg-type,unused-ignore]
 
 
 def _common_escape(match: re.Match[bytes]) -> bytes:
-    if code := match[1] or match[2]:
-        return b"".join(b"\\%03o" % byte for byte in chr(int(code, 16)).encode())
+    if match[1] or match[2]:
+        units = bytes.fromhex((match[1] or b"").replace(b"\\u", b"").decode())
+        text = chr(int(match[2], 16)) if match[2] else units.decode("utf-16-be", "surrogatepass")
+        return b"".join(b"\\%03o" % byte for byte in text.encode(errors="surrogatepass"))
     return b"\\x0" + match[3] if match[3] else match[4] or match[0]
 
 
 class LongLiteral:
-    """Streams the bytes of the literal whose opening quote is at `offset`; `end` is then past its close."""
+    """Streams the bytes of the literal whose opening quote is at `offset`, and of any that follow it at once.
+
+    `end` is then past the last closing quote.
+    """
 
     def __init__(self, source: Source, offset: int) -> None:
         self._source = source
@@ -54,8 +73,15 @@ class LongLiteral:
         self.end = offset
 
     def __iter__(self) -> Iterator[bytes]:
-        quote = self._source.read(self._offset, 1)[0]
-        position = self._offset + 1
+        start = self._offset
+        while self._source.read_up_to(start, 1) in (b'"', b"'"):
+            yield from self._one(start)
+            gap = _GAP.match(self._source.read_up_to(self.end, _LONGEST_GAP))
+            start = self.end + (gap.end() if gap else 0)
+
+    def _one(self, start: int) -> Iterator[bytes]:
+        quote = self._source.read(start, 1)[0]
+        position = start + 1
         while True:
             data = self._source.read_up_to(position, CHUNK)
             close = closing_quote(data, 0, quote)
@@ -77,7 +103,9 @@ def _before_last_escape(data: bytes) -> int:
     if last < 0:
         return len(data)
     run_start = len(data[:last].rstrip(b"\\"))
-    return last - (last - run_start) % 2
+    cut = last - (last - run_start) % 2
+    pair = cut - len(rb"\ud800")
+    return pair if pair > 0 and _HALF_A_PAIR.match(data, pair) and not _is_escaped(data, pair) else cut
 
 
 def encode_word(field: FieldSpec, word: bytes) -> bytes | None:

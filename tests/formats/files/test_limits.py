@@ -67,7 +67,7 @@ TOO_MUCH = {
     ),
 }
 # Too slow to reach, so their tests lower them.
-LOWERED = {limits.OPS, limits.EDITED_OPS}
+LOWERED = {limits.OPS, limits.EDITED_OPS, limits.UNPACKED, limits.MEMBERS}
 
 
 @pytest.mark.thorough
@@ -141,11 +141,11 @@ def test_what_the_fuzzers_found_is_handled(tmp_path, file):
 
 def test_a_file_past_the_limit_on_ops_is_not_called_damaged(tmp_path, monkeypatch):
     assert set(TOO_MUCH) == {one for one in vars(limits).values() if isinstance(one, limits.Limit)} - LOWERED
-    assert f"| {limits.OPS.most:,} |" in (ROOT / "docs" / "limits.md").read_text()
+    assert all(f"| {limit.most:,} |" in (ROOT / "docs" / "limits.md").read_text() for limit in LOWERED)
     monkeypatch.setattr(limits, "OPS", limits.OPS._replace(most=9))
     (tmp_path / "graph.pb").write_bytes(START * 10)
     (finding,) = graphaudit.audit(tmp_path).findings
-    assert (finding.code, "damaged" in finding.message + finding.fix) == ("past-limit", False)
+    assert (finding.code, "damaged" in finding.message + finding.fix) == ("unread-file", False)
 
 
 def test_rewrite_advises_pruning_a_graph_that_it_cannot_hold(tmp_path, monkeypatch):

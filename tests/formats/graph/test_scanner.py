@@ -70,6 +70,12 @@ def test_event_records(contents, flipped):
 
 
 def test_the_version_names_the_reader(monkeypatch):
-    assert "C scanner" in cli("--version").stdout
+    assert "C scanner" in cli("--version").stderr
     monkeypatch.setenv("GRAPHAUDIT_NO_SCANNER", "1")
-    assert "reader: Python" in cli("--version").stdout
+    assert "reader: Python" in cli("--version").stderr
+
+
+def test_a_node_with_two_op_types_does_not_lend_one_to_a_node_without():
+    twice = wire.delimited(1, b"a") + wire.delimited(2, b"First") + wire.delimited(2, b"Second")
+    rows, *_ = both_ways(nodes_in, wire.delimited(1, twice) + wire.delimited(1, wire.delimited(1, b"b")))
+    assert [node.op for node, *_ in rows] == ["Second", ""]

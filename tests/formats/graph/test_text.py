@@ -40,6 +40,11 @@ SPELLINGS = {
     "unicode escape": PLAIN.replace("\\303\\251", "\\u00e9"),
     "value on the next line": PLAIN.replace("op: ", "op:\n"),
     "unknown fields": PLAIN.replace('op: "AddN"', 'op: "AddN" later { x: [1, 2] y { z: "}" } }\n flag: true'),
+    "a sign apart": PLAIN.replace("-2", "- # minus\n 2").replace("1.5", "15e-1"),
+    "a sign at the end of a line": PLAIN.replace("-2", "-\n2"),
+    "the version first": "version: 0\n" + PLAIN,
+    "a comment after the first word": PLAIN.replace("node {", "node # one\n{"),
+    "a list without a colon": "node [" + PLAIN[len("node ") :].replace("node {", ", {") + "]",
     "a list of messages": "node: [" + PLAIN[len("node ") :].replace("node {", ", {") + "]",
 }
 
@@ -50,6 +55,22 @@ def test_spellings_read_the_same(tmp_path, spelling):
     (tmp_path / "other").write_text(SPELLINGS[spelling], encoding="utf-8")
     result = graphaudit.diff(tmp_path / "plain", tmp_path / "other")
     assert result.relation == "identical"
+
+
+@pytest.mark.parametrize("length", [1, 70_000, *range(CHUNK - 24, CHUNK + 2, 3), 2 * CHUNK])
+@pytest.mark.parametrize(
+    ("ending", "meant"),
+    [
+        (r"\u00e9\ud83d\ude00\U0001f600", "é😀😀".encode()),
+        (r"\x7z\?\\u00e9", b"\x07z?\\u00e9"),
+        ("\" # more\n  'b' \"c", b"bc"),
+    ],
+    ids=["unicode", "rare", "continued"],
+)
+def test_a_literal_of_any_length_has_every_escape(tmp_path, length, ending, meant):
+    text = PLAIN.replace("float_val: 1.5\n        float_val: -2", f'tensor_content: "{"a" * length}{ending}"')
+    (tmp_path / "graph").write_text(text)
+    assert read_graph(str(tmp_path / "graph")).nodes.constants[0].digest == digest_bytes(b"a" * length + meant)
 
 
 @pytest.mark.parametrize("shift", range(5))

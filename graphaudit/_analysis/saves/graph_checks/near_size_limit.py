@@ -9,7 +9,7 @@ NEAR_SIZE_LIMIT = Code(
     name="near-size-limit",
     topic="saves",
     severity="warning",
-    manual="The graph uses half of the 2 GiB limit. An error from 90%.",
+    manual="The graph uses half of the 2 GiB limit. An error from 90%. Old versions of Serving stop at half.",
     evidence=[Keys("bytes limit_share")],
     fix="Keep large arrays out of the graph: hold them in variables, or read them from files.",
 )
@@ -20,6 +20,11 @@ def _find(subject: Subject) -> Iterator[Finding]:
     share = size / GRAPH_LIMIT
     if share >= 0.5:
         consequence = "TensorFlow cannot load it" if share >= 1 else "At the limit, saving and loading fail"
+        if subject.graph.kind == "SavedModel" and GRAPH_LIMIT // 2 < size < GRAPH_LIMIT:
+            consequence = (
+                "Past 1 GiB, a SavedModel does not load in the C++ loader, and so in TensorFlow Serving, "
+                "up to at least version 2.0"
+            )
         yield NEAR_SIZE_LIMIT.finding(
             f"the graph takes {format_bytes(size)}, {share:.0%} of the 2 GiB limit. {consequence}.",
             severity="error" if share >= 0.9 else "warning",

@@ -1,0 +1,133 @@
+import gzip
+import json
+import lzma
+import os
+import shutil
+import tarfile
+import zipfile
+
+import fsspec
+import pytest
+
+import graphaudit
+from graphaudit._formats.files import limits
+from graphaudit._formats.protobuf.schema import node_def
+from graphaudit._formats.protobuf.wire import delimited
+from tests.support.environments import SAMPLES
+from tests.support.helpers import cli, only
+
+LEAK = SAMPLES / "nfm_leak"
+
+
+def packed(tmp_path, form):
+    return shutil.make_archive(str(tmp_path / "runs"), form, SAMPLES, "nfm_leak")
+
+
+def plain(result, folder):
+    report = json.loads(json.dumps(result.to_dict()).replace(str(folder), "FOLDER"))
+    for finding in report["findings"]:
+        finding["fix"] = finding["fix"].partition("\nTo shrink")[0]
+    return report
+
+
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar", "bztar", "xztar"])
+def test_an_archive_gives_what_its_folder_gives(tmp_path, form):
+    archive = packed(tmp_path, form)
+    calls = (
+        lambda root, _: graphaudit.audit(root, values=True),
+        lambda root, _: graphaudit.size(root),
+        lambda _, inside: graphaudit.diff(f"{inside}/model.ckpt-100", f"{inside}/model.ckpt-400.meta", values=True),
+    )
+    for call in calls:
+        assert plain(call(archive, f"{archive}/nfm_leak"), f"{archive}/nfm_leak") == plain(call(LEAK, LEAK), LEAK)
+    assert os.listdir(tmp_path) == [os.path.basename(archive)]
+
+
+def test_its_name_does_not_matter_and_jobs_share_it(tmp_path):
+    archive = tmp_path / "download"
+    os.rename(shutil.make_archive(str(tmp_path / "all"), "gztar", SAMPLES), archive)
+    report = json.loads(cli("audit", archive, "--jobs=2", "--format=json").stdout)
+    assert [one["growing"] for one in report["series"]] == [one.growing for one in graphaudit.audit(SAMPLES).series]
+
+
+def test_urls_lead_into_archives(tmp_path):
+    archive, expected = packed(tmp_path, "zip"), graphaudit.size(LEAK).nodes
+    fsspec.filesystem("memory").put(archive, "/packed/runs.zip")
+    for url in (
+        f"zip://nfm_leak/model.ckpt-400.meta::{archive}",
+        f"zip://nfm_leak::file://{archive}",
+        "memory://packed/runs.zip",
+        "zip://::memory://packed/runs.zip",
+    ):
+        assert graphaudit.size(url).nodes == graphaudit.audit(url).series[0].saves[-1].nodes == expected
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, lzma.compress])
+def test_a_compressed_graph_is_read(tmp_path, compress):
+    # Large enough for several threads to hash it.
+    value = {"tensor": {"dtype": 4, "tensor_content": bytes(20 << 20)}}
+    graph = delimited(1, node_def(name="c", op="Const", attr={"value": value}).SerializeToString())
+    (tmp_path / "graph.pb").write_bytes(graph)
+    (tmp_path / "graph.pb.gz").write_bytes(compress(graph))
+    assert graphaudit.diff(tmp_path / "graph.pb", tmp_path / "graph.pb.gz").relation == "identical"
+    (tmp_path / "graph.pb").unlink()
+    assert only(graphaudit.audit(tmp_path).series).saves[0].nodes == 1
+
+
+def test_odd_names_and_links_stay_inside(tmp_path):
+    (tmp_path / "in").mkdir()
+    with tarfile.open(tmp_path / "in/odd.tar", "w") as archive:
+        archive.add(LEAK / "model.ckpt-100.meta", "../../model-1.meta")
+        for name, kind, target in (
+            ("model-2.meta", tarfile.LNKTYPE, "../../model-1.meta"),
+            ("model-3.meta", tarfile.SYMTYPE, str(LEAK / "model.ckpt-400.meta")),
+        ):
+            link = tarfile.TarInfo(name)
+            link.type, link.linkname = kind, target
+            archive.addfile(link)
+    with zipfile.ZipFile(tmp_path / "in/odd.zip", "w") as archive:
+        archive.writestr("run\\model-1.meta", (LEAK / "model.ckpt-100.meta").read_bytes())
+        archive.writestr("__MACOSX/run/._model-1.meta", b"\0\5\26\7")
+    assert [save.step for save in only(graphaudit.audit(tmp_path / "in/odd.tar").series).saves] == [1, 2]
+    assert graphaudit.size(tmp_path / "in/odd.zip").path.endswith("odd.zip/run/model-1.meta")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["in", "odd.tar", "odd.zip"]
+
+
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar", "bztar", "xztar"])
+def test_a_download_that_broke_off_is_named(tmp_path, form):
+    archive = packed(tmp_path, form)
+    os.truncate(archive, os.path.getsize(archive) // 2)
+    for command in (graphaudit.audit, graphaudit.size):
+        with pytest.raises(graphaudit.GraphAuditError, match=f"{archive}: .*truncated"):
+            command(archive)
+
+
+def test_a_damaged_member_costs_one_finding(tmp_path):
+    archive = packed(tmp_path, "zip")
+    with zipfile.ZipFile(archive) as opened:
+        start = opened.getinfo("nfm_leak/model.ckpt-200.meta").header_offset
+    with open(archive, "r+b") as file:
+        file.seek(start + 5000)
+        file.write(b"damage")
+    result = graphaudit.audit(archive)
+    damaged = only(one for one in result.findings if one.code == "damaged-file")
+    assert (damaged.evidence["path"], result.series[0].growing) == (f"{archive}/nfm_leak/model.ckpt-200.meta", True)
+
+
+@pytest.mark.parametrize("limit", ["UNPACKED", "MEMBERS"])
+def test_the_limits_hold(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, getattr(limits, limit)._replace(most=5))
+    with pytest.raises(graphaudit.GraphAuditError, match=f"more than 5 {getattr(limits, limit).what}"):
+        graphaudit.size(packed(tmp_path, "gztar"))
+
+
+def test_what_to_do_is_said_where_an_archive_is_not_opened(tmp_path):
+    archive = packed(tmp_path, "zip")
+    with pytest.raises(graphaudit.GraphAuditError, match=r"give an archive, such as .*runs\.zip"):
+        graphaudit.audit(tmp_path)
+    (tmp_path / "model.meta.gz").write_bytes(gzip.compress((LEAK / "model.ckpt-100.meta").read_bytes()))
+    for source in (archive, f"{archive}/nfm_leak", tmp_path / "model.meta.gz"):
+        with pytest.raises(graphaudit.GraphAuditError, match="Unpack it first"):
+            graphaudit.rewrite(source, tmp_path / "copy")
+    before = os.path.getsize(archive)
+    assert (cli("audit", archive, "-o", archive).returncode, os.path.getsize(archive)) == (2, before)

@@ -26,10 +26,11 @@ class Output(NamedTuple):
     format: str | None
     file: str | None
     fail_on: Severity | None
+    full: bool
 
 
 def output_options(*extra_formats: str) -> Callable[[Command], Command]:
-    """Adds the parameters `format`, `file` and `fail_on`."""
+    """Adds the parameters of `Output`."""
     options = [
         click.option(
             "--format",
@@ -37,6 +38,7 @@ def output_options(*extra_formats: str) -> Callable[[Command], Command]:
             help="Default: text, or what the suffix of -o says.",
         ),
         click.option("-o", "--output", "file", metavar="FILE", type=click.Path(), help="Write the report to FILE."),
+        click.option("--full", is_flag=True, help="Print all of a text report, and not only one screen."),
         click.option(
             "--fail-on",
             type=click.Choice(["warning", "error"]),
@@ -72,7 +74,7 @@ def report_with_picture(
         _check_destination(output.file)
     with showing_progress():
         result, picture = work(format_name in DRAWN_FORMATS)
-        text = render(result, format_name, picture)
+        text = render(result, format_name, picture, full=output.full)
     if output.file:
         _write(output.file, click.unstyle(text))
     else:

@@ -14,7 +14,10 @@ from graphaudit._cli.output import output_options, report_with_picture, take_out
     "--depth", metavar="N", type=click.IntRange(min=1), default=1, help="Cut scopes N levels deep. Default: 1."
 )
 @click.option(
-    "--top", metavar="N", type=click.IntRange(min=0), help="List the N largest; 0 for all. Default: 20, or 200 in HTML."
+    "--top",
+    metavar="N",
+    type=click.IntRange(min=0),
+    help="List the N largest; 0 for all. Default: 5, but 20 with --full or in JSON, and 200 in HTML.",
 )
 @click.option("--retained", is_flag=True, help="Give retained bytes even for a graph of over 20,000 ops.")
 @click.option("--values", is_flag=True, help="Read the weights: each variable's range, mean, zeros and NaNs.")
@@ -31,6 +34,8 @@ def command(path: str, top: int | None, **options: Any) -> None:
     from graphaudit._api.size import size_with_picture
 
     output = take_output(options)
+    if top is not None or options["by"] or options["retained"] or options["depth"] > 1:
+        output = output._replace(full=True)
     report_with_picture(
         lambda draw: size_with_picture(path, top=(200 if draw else 20) if top is None else top, draw=draw, **options),
         output,

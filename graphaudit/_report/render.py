@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from graphaudit._model.result import Result
+from graphaudit._report.screen import fitted, unfolded
 
 if TYPE_CHECKING:
     from graphaudit._model.picture import Picture
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 DRAWN_FORMATS = ("html", "dot", "svg")
 
 
-def render(result: Result, format_name: str, picture: "Picture | None" = None) -> str:
+def render(result: Result, format_name: str, picture: "Picture | None" = None, *, full: bool = False) -> str:
     if format_name == "json":
         import json
 
@@ -25,5 +26,6 @@ def render(result: Result, format_name: str, picture: "Picture | None" = None) -
         from graphaudit._report.dot import draw
 
         return draw(picture, format_name, is_diff=result.command == "diff")
-    lines = import_module(f"graphaudit._report.text_{result.command.replace('-', '_')}").lines(result)
+    parts = import_module(f"graphaudit._report.text_{result.command.replace('-', '_')}").lines(result)
+    lines = unfolded(parts) if full else fitted(parts)
     return "\n".join(line.rstrip() for line in lines).strip("\n")

@@ -4,10 +4,10 @@ from graphaudit._model.reports import AuditResult, Series
 from graphaudit._model.units import format_bytes, plural
 from graphaudit._report.layout import heading, table
 from graphaudit._report.overview import Folder, folders
-from graphaudit._report.text_findings import finding_lines
+from graphaudit._report.screen import Fold, Part, unfolded
+from graphaudit._report.text_findings import finding_lines, headline
 
-_FOLDERS_IN_FULL = 10
-_HEALTHY_ROWS = 30
+_FOLDER_ROWS, _HEALTHY_ROWS, _SERIES_ROWS = 25, 5, 4
 
 
 def describe_saves(series: Series) -> str:
@@ -41,31 +41,46 @@ def conclusion(result: AuditResult) -> str:
     return f"No problems found.{hint}" if any(graphs) else "There is no graph here to check."
 
 
-def lines(result: AuditResult) -> Iterator[str]:
+def lines(result: AuditResult) -> Iterator[Part]:
     found = folders(result)
-    detailed = found
-    if len(found) > 1:
-        yield from _overview(found)
-        detailed = [folder for folder in found if folder.problems]
-    for folder in detailed[:_FOLDERS_IN_FULL]:
-        yield heading(folder.path)
-        yield from table([[one.name, describe_saves(one), describe_graphs(one)] for one in folder.series], "lll")
-        yield from finding_lines(folder.findings, name_files=len(folder.series) > 1)
-        yield ""
-    if len(detailed) > _FOLDERS_IN_FULL:
-        yield f"For the other {len(detailed) - _FOLDERS_IN_FULL:,}, audit each by itself, or use --format html or json."
+    if len(found) == 1:
+        yield from _folder(found[0])
+    else:
+        yield _overview(found)
+        for position, folder in enumerate(folder for folder in found if folder.problems):
+            yield Fold(unfolded(_folder(folder)), _first_problem(folder) if position == 0 else ())
     yield conclusion(result)
 
 
-def _overview(found: list[Folder]) -> Iterator[str]:
+def _folder(folder: Folder) -> Iterator[Part]:
+    def rows(series: list[Series]) -> list[str]:
+        return table([[one.name, describe_saves(one), describe_graphs(one)] for one in series], "lll")
+
+    yield heading(folder.path)
+    growing_first = sorted(folder.series, key=lambda one: not one.growing)
+    yield Fold(rows(folder.series), rows(growing_first[:_SERIES_ROWS]) + _more(len(folder.series) - _SERIES_ROWS))
+    yield from finding_lines(folder.findings, name_files=len(folder.series) > 1)
+    yield ""
+
+
+def _first_problem(folder: Folder) -> list[str]:
+    return [heading(folder.path), *headline(folder.problems[0])[1:], "  Audit one folder for its causes and fixes.", ""]
+
+
+def _more(count: int) -> list[str]:
+    return [f"  and {count:,} more"] if count > 0 else []
+
+
+def _overview(found: list[Folder]) -> Fold:
     troubled = sum(bool(folder.problems) for folder in found)
-    yield heading(plural(len(found), "model folder"), f"{troubled:,} with problems, worst first" if troubled else "")
-    shown = found[: troubled + _HEALTHY_ROWS]
+    title = heading(plural(len(found), "model folder"), f"{troubled:,} with problems, worst first" if troubled else "")
     rows = [
         [one.state, one.path, f"{one.saves:,}", format_bytes(one.largest_graph) if one.largest_graph else "", one.codes]
-        for one in shown
+        for one in found
     ]
-    yield from table(rows, "llrrl", header=["State", "Folder", "Saves", "Graph", "Findings"])
-    if len(found) > len(shown):
-        yield f"  and {len(found) - len(shown):,} more that are ok"
-    yield ""
+
+    def first(count: int) -> list[str]:
+        listed = table(rows[:count], "llrrl", header=["State", "Folder", "Saves", "Graph", "Findings"])
+        return [title, *listed, *_more(len(rows) - count), ""]
+
+    return Fold(first(len(rows)), first(min(_FOLDER_ROWS, troubled + _HEALTHY_ROWS)), is_detail=bool(troubled))

@@ -9,9 +9,10 @@ from graphaudit._model.result import Finding
 from graphaudit._model.units import plural
 from graphaudit._report.evidence import place
 from graphaudit._report.layout import printable, shorten, some
+from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import coloured, fix_lines
 
-_LONGEST_SOURCE = 100
+_LONGEST_SOURCE, _HEADLINES = 100, 15
 
 
 def _source(location: Mapping[str, Any]) -> str:
@@ -39,13 +40,16 @@ def _finding(finding: Finding, first_with_fix: dict[str, str]) -> Iterator[str]:
     yield ""
 
 
-def lines(result: CheckResult) -> Iterator[str]:
-    first_with_fix: dict[str, str] = {}
-    for finding in result.findings:
-        yield from _finding(finding, first_with_fix)
+def lines(result: CheckResult) -> Iterator[Part]:
     counts = Counter(finding.severity for finding in result.findings)
     files = plural(result.files, "file")
-    if counts:
-        yield f"{', '.join(plural(count, severity) for severity, count in counts.items())} in {files}."
-    else:
+    if not counts:
         yield f"Nothing found in {files}. Source does not show everything; `trace` and `dry-run` watch a run."
+        return
+    yield f"{', '.join(plural(count, severity) for severity, count in counts.items())} in {files}."
+    yield ""
+    first_with_fix: dict[str, str] = {}
+    for position, finding in enumerate(result.findings):
+        full = list(_finding(finding, first_with_fix))
+        headline = full[:1] if position < _HEADLINES else []
+        yield Fold(full, full if position == 0 else headline)

@@ -4,6 +4,7 @@ from graphaudit._model.reports import Changes, DiffResult
 from graphaudit._model.result import to_plain
 from graphaudit._model.units import format_bytes
 from graphaudit._report.layout import heading, paragraph, some, table
+from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import finding_lines
 from graphaudit._report.text_variables import variable_lines
 
@@ -15,7 +16,7 @@ RELATIONS = {
     "modified": "The graphs have the same ops, with some other values or inputs.",
     "different": "The new graph is another model, or another version of it, and not a leak.",
 }
-_ROWS = 10
+_ROWS, _FEWEST_LINES = 10, 6
 
 
 def signed_bytes(size: int) -> str:
@@ -30,21 +31,20 @@ def summary(result: DiffResult) -> str:
     )
 
 
-def lines(result: DiffResult) -> Iterator[str]:
+def lines(result: DiffResult) -> Iterator[Part]:
     yield heading(f"{result.old} -> {result.new}")
     yield from paragraph(RELATIONS[result.relation])
     if result.relation not in (None, "identical"):
         yield from paragraph(summary(result))
     yield from finding_lines(result.findings)
-    if result.scopes:
-        yield ""
-        rows = [[scope.name, f"{scope.nodes:+,}", signed_bytes(scope.bytes)] for scope in result.scopes[:_ROWS]]
-        yield from table(rows, "lrr", header=["Scope", "Ops", "Size"])
-    if result.ops:
-        yield ""
-        yield from table(
-            [[op, f"{count:+,}"] for op, count in list(result.ops.items())[:_ROWS]], "lr", header=["Op", "Count"]
-        )
+    # The causes of growth have said where the ops are.
+    is_explained = any(finding.code == "graph-growth" for finding in result.findings)
+    scopes = [[scope.name, f"{scope.nodes:+,}", signed_bytes(scope.bytes)] for scope in result.scopes[:_ROWS]]
+    if scopes:
+        full, brief = (["", *table(scopes[:count], "lrr", header=["Scope", "Ops", "Size"])] for count in (_ROWS, 5))
+        yield Fold(full, () if is_explained else brief, is_detail=True)
+    if ops := [[op, f"{count:+,}"] for op, count in list(result.ops.items())[:_ROWS]]:
+        yield Fold(["", *table(ops, "lr", header=["Op", "Count"])], is_detail=True)
     yield ""
     counts = {"removed": result.nodes_removed, "changed": result.nodes_changed}
     yield from _changes("Ops", Changes(removed=result.examples.removed, changed=result.examples.changed), counts)
@@ -52,10 +52,11 @@ def lines(result: DiffResult) -> Iterator[str]:
     if result.variables is None:
         yield "Variables are not compared: one side has none."
     else:
-        yield from variable_lines(result.variables)
+        variables = list(variable_lines(result.variables))
+        yield Fold(variables, variables[:_FEWEST_LINES])
 
 
 def _changes(subject: str, changes: Changes, counts: dict[str, int | None]) -> Iterator[str]:
     for how, names in to_plain(changes).items():
         if names:
-            yield from paragraph(f"{subject} {how}: {some(names, counts.get(how))}", 2, 0)
+            yield from paragraph(f"{subject} {how}: {some(names, counts.get(how), limit=3)}", 2, 0)

@@ -6,10 +6,15 @@ from graphaudit._model.live import DryRunResult
 from graphaudit._model.result import to_plain
 from graphaudit._report.evidence import place
 from graphaudit._report.layout import heading, paragraph, table
+from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import finding_lines
 
 
-def lines(result: DryRunResult) -> Iterator[str]:
+def _table(rows: list[list[str]], fewest: list[list[str]], align: str, header: list[str]) -> Fold:
+    return Fold(["", *table(rows, align, header=header)], ["", *table(fewest, align, header=header)] if fewest else ())
+
+
+def lines(result: DryRunResult) -> Iterator[Part]:
     yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
     endless_job = [finding for finding in result.findings if finding.code == "never-exits"]
     if result.verdict == "finished":
@@ -24,7 +29,6 @@ def lines(result: DryRunResult) -> Iterator[str]:
         )
         yield from paragraph(f"Metrics of {result.checkpoint or 'a new model'}: {values}", 2)
     if result.pipeline and result.verdict not in ("finished", "crashed"):
-        yield ""
         rows = [
             [
                 "  " * (stage.depth - 1) + f"`- {stage.label}" if stage.depth else stage.label,
@@ -33,16 +37,17 @@ def lines(result: DryRunResult) -> Iterator[str]:
             ]
             for stage in result.pipeline
         ]
-        yield from table(rows, "lll", header=["Input, last stage first", "", ""])
+        culprits = [row for row, stage in zip(rows, result.pipeline, strict=True) if stage.is_culprit]
+        yield _table(rows, culprits, "lll", ["Input, last stage first", "", ""])
     if len(result.calls) > 1:
-        yield ""
         rows = [
             [call.method, place(to_plain(call.location)), call.verdict, f"{call.steps:,}", f"{call.seconds:.1f} s"]
             for call in result.calls
         ]
-        yield from table(rows, "lllrr", header=["Call", "Line", "Verdict", "Steps", "Time"])
+        yield _table(rows, rows[-2:], "lllrr", ["Call", "Line", "Verdict", "Steps", "Time"])
     told = {result.verdict, "never-exits"} if result.verdict == "finished" else {result.verdict}
-    yield from finding_lines(finding for finding in result.findings if finding.code not in told)
+    others = [finding for finding in result.findings if finding.code not in told]
+    yield from finding_lines(others, leads=len(others) == len(result.findings))
     if result.protection:
         yield ""
         yield from paragraph(result.protection.summary)

@@ -6,10 +6,11 @@ import click
 
 from graphaudit._model.result import Finding
 from graphaudit._report.evidence import exhibits
-from graphaudit._report.layout import paragraph, printable, table
+from graphaudit._report.layout import paragraph, printable, some, table
+from graphaudit._report.screen import Fold, Part
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
-_INDENT = 9
+_INDENT, _HEADLINES = 9, 4
 
 
 def coloured(severity: str) -> str:
@@ -33,18 +34,33 @@ def fix_lines(fix: str, label: str = "Fix") -> list[str]:
     return _labelled(label, lines)
 
 
+def headline(finding: Finding) -> list[str]:
+    first, *rest = paragraph(f"{finding.severity}  {finding.code}: {finding.message}", 2, 0)
+    return ["", coloured(finding.severity) + first[len(finding.severity) :], *rest]
+
+
+def _body(finding: Finding, with_evidence: bool, name_files: bool) -> Iterator[str]:
+    if name_files and "series" in finding.evidence:
+        yield from _labelled("In", paragraph(finding.evidence["path"], _INDENT))
+    for exhibit in exhibits(finding) if with_evidence else ():
+        lines = paragraph(exhibit.text, _INDENT) + [" " * _INDENT + printable(line) for line in exhibit.code]
+        rows = table(exhibit.rows, exhibit.align, _INDENT + 2 if lines else _INDENT)
+        yield from _labelled(exhibit.label, lines + rows)
+    yield from fix_lines(finding.fix)
+
+
 def finding_lines(
-    findings: Iterable[Finding], *, with_evidence: bool = True, name_files: bool = False
-) -> Iterator[str]:
-    for finding in findings:
-        first, *rest = paragraph(f"{finding.severity}  {finding.code}: {finding.message}", 2, 0)
-        yield ""
-        yield coloured(finding.severity) + first[len(finding.severity) :]
-        yield from rest
-        if name_files and "series" in finding.evidence:
-            yield from _labelled("In", paragraph(finding.evidence["path"], _INDENT))
-        for exhibit in exhibits(finding) if with_evidence else ():
-            lines = paragraph(exhibit.text, _INDENT) + [" " * _INDENT + printable(line) for line in exhibit.code]
-            rows = table(exhibit.rows, exhibit.align, _INDENT + 2 if lines else _INDENT)
-            yield from _labelled(exhibit.label, lines + rows)
-        yield from fix_lines(finding.fix)
+    findings: Iterable[Finding], *, with_evidence: bool = True, name_files: bool = False, leads: bool = True
+) -> Iterator[Part]:
+    """If these findings lead the report, the first is never cut short."""
+    listed = list(findings)
+    for position, finding in enumerate(listed):
+        brief = headline(finding)
+        full = [*brief, *_body(finding, with_evidence, name_files)]
+        if position == 0 and leads:
+            yield from full
+        else:
+            yield Fold(full, brief if position < _HEADLINES else ())
+    if unlisted := listed[_HEADLINES:]:
+        codes = some(list(dict.fromkeys(finding.code for finding in unlisted)))
+        yield Fold((), ["", *paragraph(f"{len(listed):,} findings in all, among them: {codes}.")], is_detail=True)

@@ -5,6 +5,7 @@ from graphaudit._model.dtypes import describe_type
 from graphaudit._model.rewriting import ConstantAction, RewriteResult
 from graphaudit._model.units import format_bytes, plural
 from graphaudit._report.layout import heading, paragraph, some, table
+from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import finding_lines
 
 
@@ -14,10 +15,10 @@ def _state(result: RewriteResult) -> str:
     return "not written" if result.verification == "different" else "a plan; nothing was written"
 
 
-def lines(result: RewriteResult) -> Iterator[str]:
+def lines(result: RewriteResult) -> Iterator[Part]:
     yield heading(f"{result.src} -> {result.dst}", _state(result))
     ratio = result.bytes_before / max(1, result.bytes_after)
-    smaller = f", {ratio:.1f} times smaller" if ratio >= 1.05 else ""
+    smaller = f", {ratio:,.{1 if ratio < 100 else 0}f} times smaller" if ratio >= 1.05 else ""
     sizes = f"{format_bytes(result.bytes_before)} to {format_bytes(result.bytes_after)}{smaller}"
     yield from paragraph(
         f"The graph {'files of ' + plural(len(result.saves), 'save') + ' go' if len(result.saves) > 1 else 'goes'} "
@@ -39,10 +40,22 @@ def lines(result: RewriteResult) -> Iterator[str]:
         ]
         yield from table(rows, "lrrl")
     if result.constants:
-        yield from _constants(result.constants)
+        constants = list(_constants(result.constants))
+        yield Fold(constants, constants if len(constants) <= 8 else _totals(result.constants))
     elif not result.pruned:
         yield "No constant was moved, and no op was pruned."
     yield from finding_lines(result.findings)
+
+
+def _totals(constants: tuple[ConstantAction, ...]) -> list[str]:
+    groups = defaultdict(list)
+    for constant in constants:
+        groups[constant.action].append(constant)
+    rows = [
+        [action, some([members[0].name], len(members)), format_bytes(sum(one.stored_bytes for one in members))]
+        for action, members in groups.items()
+    ]
+    return table(rows, "llr")
 
 
 def _constants(constants: tuple[ConstantAction, ...]) -> Iterator[str]:

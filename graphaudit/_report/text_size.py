@@ -1,15 +1,16 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from graphaudit._model.dtypes import describe_type, element_count
-from graphaudit._model.reports import ConstantInfo, SizeResult, VariableInfo
+from graphaudit._model.reports import ConstantInfo, Group, SizeResult, VariableInfo
 from graphaudit._model.result import to_plain
 from graphaudit._model.units import NOTABLE_CONSTANT, format_bytes, plural
 from graphaudit._report.evidence import constant_name, constant_use
 from graphaudit._report.layout import heading, paragraph, table
+from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import finding_lines
 from graphaudit._report.text_variables import figure
 
-_VARIABLES_SHOWN, _RETAINED_SHOWN = 10, 5
+_VARIABLES_SHOWN, _BRIEF_ROWS = 20, 5
 VALUE_HEADS = ("Min", "Max", "Mean", "Deviation", "Zeros", "Non-finite")
 
 
@@ -31,33 +32,43 @@ def summary(result: SizeResult) -> str:
     )
 
 
-def lines(result: SizeResult) -> Iterator[str]:
+def lines(result: SizeResult) -> Iterator[Part]:
     version = result.tensorflow_version and f"TensorFlow {result.tensorflow_version}"
     yield heading(result.path, ", ".join(filter(None, [result.file_format, version])))
     yield from paragraph(summary(result))
-    yield from finding_lines(result.findings, with_evidence=False)
     if total := result.file_bytes:
-        yield ""
+        parts = [f"{name} {share(size / total)}" for name, size in result.sections.items() if size >= total / 100]
+        yield Fold((), paragraph(f"Of the file: {', '.join(parts)}."), is_detail=True)
+    yield from finding_lines(result.findings, with_evidence=False)
+    if total:
         sections = [[name, format_bytes(size), share(size / total)] for name, size in result.sections.items()]
-        yield from table(sections, "lrr", header=["Section", "Size", "Share"])
-        for by, groups in result.groups.items():
-            yield ""
-            rows = [
-                [group.name, format_bytes(group.bytes), share(group.bytes / total), f"{group.nodes:,}"]
-                for group in groups
-            ]
-            yield from table(rows, "lrrr", header=[by.capitalize(), "Size", "Share", "Ops"])
-        for kind, groups in (result.retained or {}).items():
-            yield ""
-            rows = [
-                [group.name, format_bytes(group.bytes), share(group.bytes / total), f"{group.nodes:,}"]
-                for group in groups[:_RETAINED_SHOWN]
-            ]
-            yield from table(rows, "lrrr", header=[f"Exists only for the {kind}", "Retained", "Share", "Ops"])
-        if result.retained:
-            yield "  Retained: what would go if that went. Scopes that follow one another retain the same bytes."
+        yield _top(sections, "lrr", ["Section", "Size", "Share"], 0)
     yield from _constants(result)
+    if total:
+        yield from _groups(result, total)
     yield from _variables(result)
+
+
+def _top(rows: list[list[str]], align: str, header: Sequence[str], count: int) -> Fold:
+    brief = ["", *table(rows[:count], align, header=header)] if count else []
+    return Fold(["", *table(rows, align, header=header)], brief, is_detail=True)
+
+
+def _groups(result: SizeResult, total: int) -> Iterator[Part]:
+    def rows(groups: Sequence[Group]) -> list[list[str]]:
+        return [[one.name, format_bytes(one.bytes), share(one.bytes / total), f"{one.nodes:,}"] for one in groups]
+
+    # Findings take the room of the tables.
+    shown = 0 if len(result.findings) > 1 else _BRIEF_ROWS
+    for by, groups in result.groups.items():
+        large = sum(group.bytes >= total / 100 for group in groups[:shown])
+        yield _top(rows(groups), "lrrr", [by.capitalize(), "Size", "Share", "Ops"], large)
+        shown = 0 if result.findings else shown
+    for kind, groups in (result.retained or {}).items():
+        yield _top(rows(groups[:_BRIEF_ROWS]), "lrrr", [f"Exists only for the {kind}", "Retained", "Share", "Ops"], 0)
+    if result.retained:
+        note = "  Retained: what would go if that went. Scopes that follow one another retain the same bytes."
+        yield Fold([note], is_detail=True)
 
 
 def constant_row(constant: ConstantInfo) -> list[str]:
@@ -66,16 +77,13 @@ def constant_row(constant: ConstantInfo) -> list[str]:
     return [constant_name(plain), describe_type(constant.dtype, constant.shape), *sizes, constant_use(plain)]
 
 
-def _constants(result: SizeResult) -> Iterator[str]:
-    notable = [
-        one
-        for one in result.constants
-        if max(one.stored_bytes * one.copies, one.logical_bytes or 0) >= NOTABLE_CONSTANT
-    ]
-    rows = [constant_row(constant) for constant in notable or result.constants[:3]]
-    if rows:
-        yield ""
-        yield from table(rows, "llrrrl", header=["Constant", "Type", "Stored", "In memory", "Copies", "Role"])
+def _constants(result: SizeResult) -> Iterator[Part]:
+    notable = [one for one in result.constants if max(one.stored_bytes, one.logical_bytes or 0) >= NOTABLE_CONSTANT]
+    if notable:
+        least = max(NOTABLE_CONSTANT, (result.file_bytes or 0) / 100)
+        large = sum(one.stored_bytes * one.copies >= least for one in notable[:_BRIEF_ROWS])
+        header = ["Constant", "Type", "Stored", "In memory", "Copies", "Role"]
+        yield _top(list(map(constant_row, notable)), "llrrrl", header, large)
 
 
 def value_cells(variable: VariableInfo) -> list[str]:
@@ -87,7 +95,7 @@ def value_cells(variable: VariableInfo) -> list[str]:
     return [*figures, zeros, f"{values.nans + values.infinities:,}"]
 
 
-def _variables(result: SizeResult) -> Iterator[str]:
+def _variables(result: SizeResult) -> Iterator[Part]:
     if not result.variables:
         return
     has_values = any(one.values for one in result.variables)
@@ -100,12 +108,9 @@ def _variables(result: SizeResult) -> Iterator[str]:
         ]
         for one in result.variables[:_VARIABLES_SHOWN]
     ]
-    yield ""
-    yield from table(
-        rows, "ll".ljust(len(rows[0]), "r"), header=["Variable", "Type", "Size", *VALUE_HEADS][: len(rows[0])]
-    )
+    header = ["Variable", "Type", "Size", *VALUE_HEADS][: len(rows[0])]
+    is_asked_for = has_values or result.file_bytes is None
+    yield _top(rows, "ll".ljust(len(header), "r"), header, _BRIEF_ROWS if is_asked_for else 0)
     more = " --format json lists them all." if len(result.variables) > len(rows) else ""
-    yield (
-        f"  {plural(len(result.variables), 'variable')}, "
-        f"{optional_bytes(result.variable_bytes)} in the checkpoint, outside the graph.{more}"
-    )
+    total = f"{plural(len(result.variables), 'variable')}, {optional_bytes(result.variable_bytes)} in the checkpoint"
+    yield Fold([f"  {total}, outside the graph.{more}"], ["", f"{total}, outside the graph."], is_detail=True)

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from graphaudit._model.live import TraceResult
 from graphaudit._model.units import KIB, format_bytes, format_seconds, plural
 from graphaudit._report.layout import heading, paragraph
+from graphaudit._report.screen import Part
 from graphaudit._report.text_findings import finding_lines
 
 _ENDINGS = {
@@ -46,7 +47,7 @@ def conclusion(result: TraceResult) -> str:
     return f"No leak found in {steps}. Watched: {', '.join(watched)}. Not watched: {', '.join(unseen)}."
 
 
-def lines(result: TraceResult) -> Iterator[str]:
+def lines(result: TraceResult) -> Iterator[Part]:
     yield heading(result.script, f"TensorFlow {result.tensorflow_version}" if result.tensorflow_version else "")
     yield from paragraph(summary(result))
     yield from finding_lines(result.findings)

@@ -47,7 +47,7 @@ def variable_lines(changes: VariableChanges) -> Iterator[str]:
     if changes.unmoved is not None:
         yield from _movements(changes)
     elif changed := [one.name for one in changes.details if state.get(one.name) == "changed"]:
-        yield from paragraph(f"Variables changed: {some(changed)}. --values says by how much.", 2, 0)
+        yield from paragraph(f"Variables changed: {some(changed, limit=3)}. --values says by how much.", 2, 0)
     others = [one for one in changes.details if state.get(one.name) not in (None, "changed", "did not move")]
     # A slot shares its variable's fate.
     names = {one.name for one in others}

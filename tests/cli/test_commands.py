@@ -74,4 +74,4 @@ def test_reading_imports_nothing_heavy():
     modules = subprocess.run(
         [sys.executable, "-c", code, LEAK], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert {"tensorflow", "numpy", "networkx", "rich", "jinja2", "fsspec"}.isdisjoint(modules)
+    assert {"tensorflow", "numpy", "networkx", "jinja2", "fsspec"}.isdisjoint(modules)

@@ -13,6 +13,9 @@ NEAR_SIZE_LIMIT = Code(
     evidence=[Keys("bytes limit_share")],
     fix="Keep large arrays out of the graph: hold them in variables, or read them from files.",
 )
+_FEWER_OPS = (
+    "Most of it is ops, not arrays. Build each op once, and not in a loop; `graphaudit size` shows where they are."
+)
 
 
 def _find(subject: Subject) -> Iterator[Finding]:
@@ -28,6 +31,7 @@ def _find(subject: Subject) -> Iterator[Finding]:
         yield NEAR_SIZE_LIMIT.finding(
             f"the graph takes {format_bytes(size)}, {share:.0%} of the 2 GiB limit. {consequence}.",
             severity="error" if share >= 0.9 else "warning",
+            fix=NEAR_SIZE_LIMIT.fix if 2 * subject.graph.constant_bytes() > size else _FEWER_OPS,
             path=subject.graph.path,
             bytes=size,
             limit_share=share,

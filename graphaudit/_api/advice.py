@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from graphaudit._analysis.graph import ops
 from graphaudit._formats.files import storage
 from graphaudit._formats.meaning import one_meaning
 from graphaudit._model.errors import FileError
@@ -54,7 +55,7 @@ def _has_many_copies(finding: Finding) -> bool:
 
 def _is_often(cause: Mapping[str, Any]) -> bool:
     """A Saver has many ops by itself."""
-    return cause["kind"] != "saver" or bool(cause["copies"] >= _MANY_SAVERS)
+    return cause["kind"] != "saver" or sum(cause["ops"].get(op, 0) for op in ops.SAVES) >= _MANY_SAVERS
 
 
 def _large_constants(finding: Finding) -> list[Mapping[str, Any]]:

@@ -74,7 +74,6 @@ class Cause:
     constants: tuple[ConstantInfo, ...]
     reads: tuple[str, ...] = ()  # older ops that the new ones take as inputs
     locations: tuple[Suspect, ...] = ()
-    copies: int | None = None  # of a Saver
 
 
 @dataclass(frozen=True)

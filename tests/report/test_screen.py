@@ -46,7 +46,7 @@ def test_many_folders_and_findings_fit(tmp_path):
         (tmp_path / "run_0" / f"model.ckpt-{number}.meta").write_bytes(b"")
     assert "30 model folders" in fits("audit", tmp_path)[0]
     brief, full = fits("audit", tmp_path / "run_0")
-    assert ("31 findings in all" in brief, full.count("the file is empty")) == (True, 30)
+    assert ("31 findings in all" in brief, full.count("damaged-file")) == (True, 30)
 
 
 def test_check_gives_a_line_to_each_finding_that_does_not_fit(tmp_path):

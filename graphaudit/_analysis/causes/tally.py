@@ -142,9 +142,9 @@ def _cause(kind: CauseKind, tally: _Tally) -> Cause:
         constant_bytes=tally.constant_bytes,
         summary=_summary(kind, tally),
         scopes=tally.scopes.groups()[:_LISTED],
-        ops=dict(tally.ops.most_common(_LISTED)),
+        # The count of these is the count of Savers.
+        ops=dict(tally.ops.most_common(_LISTED)) | {op: n for op, n in tally.ops.items() if op in ops.SAVES},
         constants=tuple(listed[:_LISTED]),
-        copies=sum(tally.ops[op] for op in ops.SAVES) if kind == "saver" else None,
         reads=tuple(name for name, _ in tally.reads.most_common(_LISTED)),
     )
 

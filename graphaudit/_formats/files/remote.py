@@ -117,9 +117,6 @@ class RemoteFile(io.RawIOBase):
             self._file.seek(offset, whence)
             return int(self._file.tell())
 
-    def seekable(self) -> bool:
-        return True
-
     def readinto(self, buffer: Any) -> int:
         with _explained(self._url):
             data = self._file.read(len(buffer))

@@ -11,6 +11,7 @@ from graphaudit._live import stalls
 from graphaudit._live.child import Child
 from graphaudit._live.decoding import Event
 from graphaudit._live.program import Program
+from graphaudit._live.source import locate
 from graphaudit._live.watch import Watch
 from graphaudit._model.errors import GraphAuditError
 from graphaudit._probe.events import Inspected
@@ -100,4 +101,4 @@ def watching(
         # An old Python leaves this, since it cannot run the probe.
         with suppress(FileNotFoundError), open(os.path.join(shared, "refusal"), errors="replace") as refusal:
             raise GraphAuditError(refusal.read())
-        watch.script.files = guard.finish(child.told, script.warn)
+        watch.script.files = guard.finish(child.told, script.warn, locate)

@@ -30,6 +30,7 @@ class Failure(NamedTuple):
 class Attempt(NamedTuple):
     action: Action
     path: str
+    location: Location | None = None
 
 
 class Files(NamedTuple):

@@ -1,5 +1,6 @@
 """Reads from the scratch folder what a script did to files, once it has ended."""
 
+import json
 import os
 import stat
 from collections.abc import Mapping
@@ -7,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from graphaudit._model.observations import Action
+from graphaudit._probe.events import Frame
 from graphaudit._probe.protect import journal, places
 
 # The kernel's marks of a folder that no longer shows the real one's entries.
@@ -32,6 +34,15 @@ def read_changes(scratch: str, layers: Mapping[str, str]) -> Changes:
     changes.attempts |= dict.fromkeys(remote["removed"], "remove")
     changes.attempts |= dict.fromkeys(remote["replaced"], "replace")
     return changes
+
+
+def read_culprits(scratch: str) -> dict[str, Frame]:
+    """The first line that removed, moved or replaced each path, as far as hooks have seen."""
+    culprits: dict[str, Frame] = {}
+    with suppress(OSError, ValueError), open(places.culprits(scratch), "rb") as file:
+        for path, (script, line, function) in map(json.loads, file):
+            culprits.setdefault(path, (script, line, function))
+    return culprits
 
 
 def _read_folder(upper: str, real: str, changes: Changes, *, hides_real: bool) -> None:

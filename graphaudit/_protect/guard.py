@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from graphaudit._model.live import Location
 from graphaudit._model.observations import Attempt, Files
+from graphaudit._probe.events import Frame
 from graphaudit._probe.protect.places import is_below, is_remote
 from graphaudit._protect import scratch
 from graphaudit._protect.keeper import Message, Plan
@@ -25,9 +27,11 @@ class Guard:
         if not self._refusal and (found := _REFUSAL.search(data)):
             self._refusal = found[0].decode(errors="replace").strip()
 
-    def finish(self, told: Message, warn: Callable[[str], None]) -> Files:
+    def finish(
+        self, told: Message, warn: Callable[[str], None], locate: Callable[[Frame | None], Location | None]
+    ) -> Files:
         """`told` is what the keeper said of the script, which is now dead."""
-        from graphaudit._protect.changes import read_changes
+        from graphaudit._protect.changes import read_changes, read_culprits
         from graphaudit._protect.publish import Publisher, is_bytecode
 
         folder = self.plan.scratch
@@ -36,8 +40,9 @@ class Guard:
         changes = read_changes(folder, told.get("layers", {}))
         kept = Publisher(changes, self._started_ns, set(told["written"]), self._allowed).publish(warn)
         removed = {path for path, action in changes.attempts.items() if action == "remove"}
+        culprits = read_culprits(folder)
         attempts = [
-            Attempt(action, path)
+            Attempt(action, path, locate(culprits.get(path)))
             for path, action in sorted(changes.attempts.items())
             if not is_bytecode(path) and removed.isdisjoint(_parents(path))
         ]

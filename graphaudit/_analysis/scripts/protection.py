@@ -52,8 +52,8 @@ def protection_findings(files: Files | None) -> list[Finding]:
     finding = CHECKPOINT_PROTECTED.finding(
         " ".join([sentences[0], *(one[0].upper() + one[1:] for one in sentences[1:])]),
         fix=None if tried or refusal else "Remove them if a real run would take them for its own results.",
-        location=None,
-        attempts=[{**attempt._asdict(), "location": None} for attempt in files.attempts[:_LISTED]],
+        location=next((attempt.location for attempt in files.attempts if attempt.location), None),
+        attempts=[attempt._asdict() for attempt in files.attempts[:_LISTED]],
         attempt_count=len(files.attempts),
         kept=files.kept[:_LISTED],
         kept_count=len(files.kept),

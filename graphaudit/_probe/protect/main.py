@@ -6,6 +6,7 @@ import os
 
 from ..hooks import Installed
 from . import places
+from .culprits import Culprits
 from .library_files import LibraryFiles, RemoteOverlay
 from .overlay import LocalOverlay
 from .python_files import PythonFiles
@@ -23,4 +24,6 @@ def protect() -> Installed:
         PythonFiles(local).install()
     seams = Seams(allowed)
     seams.install()
-    return Installed([*LibraryFiles(local, remote).hooks(), *seams.hooks()])
+    culprits = Culprits(places.culprits(scratch))
+    culprits.install()
+    return Installed([*LibraryFiles(local, remote).hooks(), *seams.hooks(), *culprits.hooks()])

@@ -33,6 +33,10 @@ def socket_address(shared_folder: str) -> Iterator[str]:
         os.close(descriptor)
 
 
+def culprits(scratch: str) -> str:
+    return os.path.join(shared(scratch), "culprits")
+
+
 def stacks(shared_folder: str, pid: int) -> str:
     return os.path.join(shared_folder, f"stacks-{pid}")
 

@@ -150,7 +150,9 @@ def test_checkpoints_are_used_and_never_changed(tensorflow, tmp_path):
     wiped = graphaudit.dry_run(CASES / "scripts" / "destroyer.py", [folder, "destroy"], python=tensorflow.python)
     assert (wiped.verdict, wiped.metrics.get("global_step")) == ("finished", 1), wiped.summary
     attempts = only(one for one in wiped.findings if one.code == "checkpoint-protected").evidence["attempts"]
-    assert attempts == [{"action": "remove", "path": str(folder.parent), "location": None}]
+    assert [(one["action"], one["path"], one["location"]["source"]) for one in attempts] == [
+        ("remove", str(folder.parent), "shutil.rmtree(os.path.dirname(folder))")
+    ]
     assert snapshot(tmp_path / "runs") == before
 
 

@@ -1,5 +1,6 @@
 """What a user should know after a rewrite."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from graphaudit._analysis.fixes.constants import fix_for_roles
@@ -35,6 +36,14 @@ SAVE_SKIPPED = Code(
     evidence=[Keys("reason")],
     fix="The report gives the next step for that save.",
 )
+MODEL_PRUNED = Code(
+    name="model-pruned",
+    topic="rewrite",
+    severity="warning",
+    manual="`--prune` removes later copies of a model that have weights of their own, and may be the trained ones.",
+    evidence=[Keys("names")],
+    fix="If you use the last copy, name its results with --keep.",
+)
 NOT_COPIED = Code(
     name="not-copied",
     topic="rewrite",
@@ -65,11 +74,22 @@ def rewrite_findings(
     actions: Sequence[ConstantAction], job: Job, selection: Selection, verification: Verification, detail: str
 ) -> list[Finding]:
     return [
+        *_about_pruning(job),
         *_about_functions(job),
         *_about_source(actions, job.setting),
         *_about_files(job, selection),
         *_about_verification(verification, detail),
     ]
+
+
+def _about_pruning(job: Job) -> Iterator[Finding]:
+    if names := job.lost_results:
+        yield MODEL_PRUNED.finding(
+            "only the first copy of the model keeps its ops, but the later ones have weights of their own. "
+            "If the code was run again, as a notebook's cell is, the last copy is the one that was trained.",
+            fix=f"{MODEL_PRUNED.fix}\n  {shlex.join(part for name in names for part in ('--keep', name))}",
+            names=names,
+        )
 
 
 def _about_functions(job: Job) -> Iterator[Finding]:

@@ -1,8 +1,9 @@
 """Converts the saves of a selection one at a time, and hands them to a writer."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
+from graphaudit._analysis.causes.leftovers import Sort
 from graphaudit._analysis.causes.tally import CauseTally
 from graphaudit._analysis.fixes.fix import Setting
 from graphaudit._analysis.graph import constants
@@ -23,6 +24,7 @@ from graphaudit._model.progress import listener
 from graphaudit._model.reports import Cause
 from graphaudit._model.units import GRAPH_LIMIT
 from graphaudit._rewrite.convert import Converted, Roles, convert
+from graphaudit._rewrite.neighbours import Neighbours
 from graphaudit._rewrite.old_savers import upgrade_restores
 from graphaudit._rewrite.plan import Options
 from graphaudit._rewrite.prune import Pruning
@@ -47,6 +49,8 @@ class Job:
         """It prunes if `keep` is given."""
         self._options, self._writer, self._keep = options, writer, keep
         self.unknown_names = set(keep or ())
+        self._neighbours = Neighbours()
+        self.lost_results: list[str] = []  # of a pruned model that has weights of its own
         self._stored: dict[Tensor, Value] = {}
         self.setting = Setting()  # of the last graph
         self.done: list[Done] = []
@@ -102,9 +106,10 @@ class Job:
                 )
             # These weights are restored with the graph of an earlier save.
             return Done(save, Converted(variables=earlier), 0, index, v1_values=old)
+        added = self._neighbours.added_around(save) if self._keep is not None else frozenset()
         listener.get().expect(f"Reading {save.name}", save.graph_bytes)
         editable = Editable(save.graph)
-        graph, (message, pruned) = editable.graph, self._pruned(editable)
+        graph, (message, pruned) = editable.graph, self._pruned(editable, added)
         # Without weights, there is nowhere to move constants to.
         only_prunes = self._keep is not None and index is None and not self._options.to_placeholder
         options = (
@@ -132,7 +137,7 @@ class Job:
         self._compare_copies(converted)
         return Done(save, converted, len(converted.graph), index, v1_values=old, pruned=pruned)
 
-    def _pruned(self, editable: Editable) -> tuple[Any, tuple[Cause, ...]]:
+    def _pruned(self, editable: Editable, added: Set[Sort]) -> tuple[Any, tuple[Cause, ...]]:
         """The message, and what its first graph has lost."""
         if self._keep is None:
             return editable.message(), ()
@@ -143,12 +148,13 @@ class Job:
             self.unknown_names -= {
                 name for name in self._keep if any(producer(name) in one.positions for one, _ in bodies)
             }
-            prunings = [Pruning(nodes, meta, self._keep) for nodes, meta in bodies]
+            prunings = [Pruning(nodes, meta, self._keep, added) for nodes, meta in bodies]
             message = editable.message([pruning.kept for pruning in prunings])
             for pruning, meta in zip(prunings, meta_graphs(message), strict=True):
                 pruning.tidy(meta)
             if prunings and prunings[0].pruned:
                 tally.add_nodes(graph, prunings[0].pruned, graph.functions.keys())
+                self.lost_results = prunings[0].results_of_lost_model() or self.lost_results
         return message, tally.causes(with_noise=True)
 
     def _compare_copies(self, converted: Converted) -> None:

@@ -1,12 +1,15 @@
 """Works out which nodes of a graph stay when its leak is removed, and brings the rest of the file in line."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from graphaudit._analysis.causes.leftovers import Leftovers
+from graphaudit._analysis.causes.leftovers import Leftovers, Sort
 from graphaudit._analysis.graph import ops
 from graphaudit._analysis.graph.calls import CallGraph, callees, callees_of_message
 from graphaudit._formats.protobuf import wire
@@ -18,15 +21,17 @@ from graphaudit._model.graph import Nodes, producer
 _CONTEXTS = ("while_context", "cond_context")
 # What a loader runs or feeds by itself.
 _NEEDED_LISTS = ("legacy_init_op", "saved_model_main_op", "table_initializer", "asset_filepaths", "init_op")
-_DEEPEST = 12
+_READS = ops.PASS_THROUGH | {"ReadVariableOp"}
+_BOOKKEEPING = re.compile(r"gradients|(^|/)save(_\d+)?/|/read(_\d+)*$")
+_DEEPEST, _RESULTS_NAMED = 12, 3
 
 
 class Pruning:
     """`meta` is the MetaGraphDef without its graph."""
 
-    def __init__(self, nodes: Nodes, meta: Any, keep: Sequence[str]) -> None:
+    def __init__(self, nodes: Nodes, meta: Any, keep: Sequence[str], added: Set[Sort]) -> None:
         self._nodes, self._meta = nodes, meta
-        leftovers = Leftovers(nodes)
+        self._leftovers = leftovers = Leftovers(nodes, added)
         self._is_kept = bytearray(len(nodes)) if any(leftovers.doomed) else bytearray([1]) * len(nodes)
         if any(leftovers.doomed):
             self._keep(leftovers.roots())
@@ -36,6 +41,28 @@ class Pruning:
         everything = columns.column(range(len(nodes)))
         self.kept = columns.where(everything, self._is_kept)
         self.pruned: Column = columns.where(everything, self._is_kept.translate(b"\1" + bytes(255)))
+
+    def results_of_lost_model(self) -> list[str]:
+        """Of the last copy of a model, if its weights are its own and nothing that is kept computes with them."""
+        nodes = self._nodes
+        lost = self._weights_in(self.pruned) - self._weights_in(self.kept) if self._leftovers.has_models else None
+        if not lost:
+            return []
+        results = nodes.having_op(lambda op: op not in ops.STRAYS | ops.ASSIGNS or op == "Identity", self.pruned)
+        later = (index for index in results[bisect(results, max(lost)) :] if self._leftovers.doomed[index])
+        names = (name for name in map(nodes.names.__getitem__, later) if not _BOOKKEEPING.search(name))
+        return list(islice(names, _RESULTS_NAMED)) or [
+            nodes.names[nodes.having_op(ops.LAYERS.__contains__, self.pruned)[-1]]
+        ]
+
+    def _weights_in(self, indexes: Column) -> set[int]:
+        nodes = self._nodes
+        frontier, found = set(nodes.having_op(ops.LAYERS.__contains__, indexes)), set[int]()
+        while frontier:
+            sources = {source for index in frontier for source in nodes.sources(index)} - found
+            found |= sources
+            frontier = {index for index in sources if nodes.ops[index] in _READS}
+        return {index for index in found if nodes.ops[index] in ops.VARIABLES}
 
     def _indexes(self, names: Iterable[str]) -> list[int]:
         found = map(self._nodes.positions.get, map(producer, names))

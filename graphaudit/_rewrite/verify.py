@@ -142,7 +142,8 @@ def _judge(runs: Mapping[events.Side, events.ModelRan], lead: str, name: str) ->
     tensors = list(dict.fromkeys(key.rpartition("@")[0] for key in steady))
     if not tensors:
         reason = next(iter(original.failures.values()), "none is free of side effects and repeatable")
-        return Verdict("unverifiable", f"{lead}both versions of {name} load, but no output could be computed: {reason}")
+        detail = f"{lead}both versions of {name} load, but no output could be computed: {reason.rstrip('.')}."
+        return Verdict("unverifiable", detail)
     if original.telling and not set(original.telling) & set(tensors):
         reasons = (text for key, text in original.failures.items() if key.rpartition("@")[0] in original.telling)
         return Verdict(

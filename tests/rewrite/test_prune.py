@@ -21,6 +21,17 @@ LEAKS = {
     "model": (0.05, "model-rebuilt"),
     "new_model": (0.7, "model-rebuilt"),
 }
+HEALTHY = [
+    "towers",
+    "late_towers",
+    "saver_among_towers",
+    "named_models",
+    "named_summaries",
+    "per_class",
+    "unrolled",
+    "four_savers",
+    "second_model",
+]
 
 
 @pytest.fixture(scope="session")
@@ -50,7 +61,7 @@ def test_the_later_copies_go_and_the_set_up_stays(leaks, tmp_path, leak):
     assert (result.pruned[0].kind, sum(cause.nodes for cause in result.pruned)) == (kind, len(last) - len(kept))
 
 
-@pytest.mark.parametrize("name", ["towers", "late_towers", "unrolled", "four_savers", "second_model"])
+@pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_graph_loses_nothing(leaks, tmp_path, name):
     assert prune(leaks / name / "model-1", tmp_path / "copy").pruned == ()
     assert graphaudit.diff(leaks / name / "model-1", tmp_path / "copy").relation == "identical"
@@ -78,6 +89,23 @@ def test_functions_go_with_their_callers(leaks, tmp_path):
         len(read_graph(f"{folder}/model-1.meta").functions) for folder in (leaks / "dataset", tmp_path / "copy")
     )
     assert 0 < after <= max(2, before // 10)
+
+
+def test_losing_a_model_with_its_own_weights_is_a_warning_whose_fix_keeps_it(leaks, tmp_path):
+    assert prune(leaks / "model", tmp_path / "shared").findings == ()
+    finding = only(prune(leaks / "new_model", tmp_path / "first").findings)
+    assert (finding.code, "--keep chances_3" in finding.fix) == ("model-pruned", True)
+    prune(leaks / "new_model", tmp_path / "last", keep=finding.evidence["names"])
+    assert "chances_3" in names(tmp_path / "last/model-1")
+
+
+def test_a_save_alone_needs_more_copies_than_one_of_a_growing_run(leaks, tmp_path):
+    for leak in ("argmax", "assign"):
+        copy_save(leaks / leak / "model-1", tmp_path / leak / "model-1")
+    assert [bool(prune(tmp_path / leak, tmp_path / "copy", plan=True).pruned) for leak in ("argmax", "assign")] == [
+        False,
+        True,
+    ]
 
 
 def test_keep_and_plan(leaks, tmp_path):

@@ -25,8 +25,8 @@ def model(batch=None):
     return loss
 
 
-def towers(count=8):
-    for tower in range(count):
+def towers(numbers=range(8)):
+    for tower in numbers:
         with tf.name_scope(f"tower_{tower}"):
             tf.argmax(network(tf.placeholder(tf.float32, [None, 4])), 1)
 
@@ -38,9 +38,30 @@ def unrolled():
         tf.nn.softmax(state), tf.reduce_sum(steps[step])
 
 
+def named_models():
+    for name in ("valid", "test", "serve", "probe", "debug"):
+        with tf.name_scope(name):
+            tf.reduce_mean(network(tf.placeholder(tf.float32, [None, 4])), name="cost")
+
+
+def per_class():
+    scores, labels = tf.placeholder(tf.float32, [None, 4]), tf.placeholder(tf.int32, [None])
+    outputs = tf.matmul(scores, tf.trainable_variables()[0])
+    for label in range(25):
+        tf.metrics.mean(tf.cast(tf.equal(labels, label), tf.float32))
+        tf.gradients(outputs[:, label % 4], scores)
+
+
+def named_summaries():
+    for name in ("reward", "length", "loss", "value", "entropy", "epsilon"):
+        tf.summary.merge([tf.summary.scalar(name, tf.placeholder(tf.float32, []))])
+
+
 def new_model():
     weights = tf.Variable(tf.zeros([4, 3]), name="W")
-    tf.train.AdamOptimizer().minimize(tf.reduce_sum(tf.matmul(tf.placeholder(tf.float32, [None, 4]), weights)))
+    scores = tf.matmul(tf.placeholder(tf.float32, [None, 4]), weights)
+    tf.nn.softmax(scores, name="chances")
+    tf.train.AdamOptimizer().minimize(tf.reduce_sum(scores))
     tf.global_variables_initializer()
 
 
@@ -58,6 +79,10 @@ LEAKS = {
 HEALTHY = {
     "towers": (towers, lambda: None),
     "late_towers": (lambda: None, towers),
+    "saver_among_towers": (lambda: towers(range(1)), lambda: towers(range(1, 8))),
+    "named_models": (lambda: None, named_models),
+    "named_summaries": (lambda: None, named_summaries),
+    "per_class": (lambda: None, per_class),
     "unrolled": (unrolled, lambda: None),
     "four_savers": (lambda: None, lambda: [tf.train.Saver() for _ in range(3)]),
     "second_model": (lambda: None, lambda: model(batch=1)),
@@ -74,6 +99,7 @@ for name, (before_the_saver, after_it) in CASES.items():
         before_the_saver()
         initializer, saver = tf.global_variables_initializer(), tf.train.Saver()
         session.run(initializer)
-        saver.save(session, f"{name}/model", 0)
+        if name in LEAKS:
+            saver.save(session, f"{name}/model", 0)
         after_it(loss)
         saver.save(session, f"{name}/model", 1)

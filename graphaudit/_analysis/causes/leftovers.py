@@ -1,7 +1,7 @@
 """Decides which results of a graph are later copies that a leak has left."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import chain
 
 from graphaudit._analysis.causes.repeats import find_repeats
@@ -12,41 +12,67 @@ from graphaudit._model import columns
 from graphaudit._model.columns import Column
 from graphaudit._model.graph import Nodes
 
-# The fewest copies that no healthy graph has: of a model, of anything after the set-up, and of anything at all.
-_MODELS, _LATE, _ANYWHERE = 3, 5, 20
+# The fewest copies that count as a leak: where later saves have more of them; of what is the very same, after the
+# set-up and anywhere; and of what differs in its constants, as the results for each class of a healthy model do.
+_PROVEN, _LATE, _ANYWHERE, _ALIKE = 3, 5, 20, 100
 _MOST_TOWERS = 1000
+_MODEL_ENDS_TRIED = 400
 _INITIALIZERS = ("init", "init_all_tables")
+
+Sort = tuple[str, str]  # a name without its numbers, and an op type
+
+
+def _sort_of(nodes: Nodes, index: int) -> Sort:
+    return nodes.family_names[nodes.families.ids[index]], nodes.ops[index]
+
+
+def sorts_added(nodes: Nodes, start: int) -> frozenset[Sort]:
+    """Of the nodes from `start` on."""
+    return frozenset(_sort_of(nodes, start + first) for first in columns.classes(nodes.namesakes()[0][start:])[1])
 
 
 class Leftovers:
     """A graph's set-up ends with its first Saver. What a training loop adds comes later, so less proof will do there.
 
+    A leak runs one line again, so its copies share a name. `added` are those that the run's saves are seen to gain.
     `ends` are the nodes that nothing reads. Each is either `doomed` or among the `roots` to keep.
     """
 
-    def __init__(self, nodes: Nodes) -> None:
-        self._nodes, self._ends = nodes, nodes.unread()
-        savers = nodes.having_name(lambda name: leaf(name) == "restore_all")
-        self._late = savers[0] + 1 if savers else len(nodes)
+    def __init__(self, nodes: Nodes, added: Set[Sort]) -> None:
+        self._nodes, self._ends, self._added = nodes, nodes.unread(), added
         self._repeated = {repeat.kind for repeat in find_repeats(nodes, with_computations=False)}
+        # A model that is built again may bring only an initializer with it.
+        lasts = ("restore_all", "init") if "model-rebuilt" in self._repeated else ("restore_all",)
+        closing = nodes.having_name(lambda name: leaf(name) in lasts)
+        self._late = closing[0] + 1 if closing else len(nodes)
         self._twins = self._alike()
-        self._groups = Groups(self._ends, self._twins)
         self._namesakes, self._first_namesakes = nodes.namesakes()
-        self._has_models = bool(self._repeated & {"model-rebuilt", "import"}) or self._finds_models()
+        self._groups = self._grouped(self._ends, self._twins)
+        self.has_models = bool(self._repeated & {"model-rebuilt", "import"}) or self._finds_models()
         self.doomed = bytearray(len(nodes))
         for index in chain(self._of_alike(), self._of_equal(), self._of_growing_lists()):
             self.doomed[index] = 1
 
+    def _grouped(self, ends: Column, twins: Column) -> Groups:
+        """A gradient's name holds the number of its op in the middle, as "MatMul_1_grad" does."""
+        names = self._nodes.family_names
+        kinship = columns.column(0 if "_grad/" in name else family + 1 for family, name in enumerate(names))
+        return Groups(ends, columns.classes(twins, columns.take(kinship, self._nodes.families.ids))[0])
+
+    def _is_proven(self, index: int) -> bool:
+        return bool(self._added) and _sort_of(self._nodes, index) in self._added
+
     def roots(self) -> Iterator[int]:
         """Also what is first of its kind in the set-up, which a script may fetch by name though only copies read it."""
         nodes, twins = self._nodes, self._twins
-        summaries = () if self._has_models else nodes.having_op(ops.is_summary)
+        summaries = () if self.has_models else nodes.having_op(ops.is_summary)
         firsts = (index for index in chain(range(self._late), summaries) if twins[index] == index)
         return (index for index in chain(self._ends, firsts) if not self.doomed[index])
 
     def _alike(self) -> Column:
         """Twins whatever their constants hold. Late placeholders and scalar variables count as alike too."""
-        nodes, has_new_weights = self._nodes, bool(self._repeated & {"model-rebuilt", "import"})
+        nodes, gains_variables = self._nodes, any(op in ops.VARIABLES for _, op in self._added)
+        has_new_weights = gains_variables or bool(self._repeated & {"model-rebuilt", "import"})
 
         def likeness(kind: int) -> object:
             if kind in nodes.tensor_of_kind:
@@ -65,28 +91,42 @@ class Leftovers:
 
     def _is_the_scripts(self, groups: Groups, group: int) -> bool:
         """TensorFlow numbers copies from 1. A 0 means that the script numbers them, as it does towers."""
-        first = self._nodes.names[groups.firsts[group]].split("/")
+        first = self._nodes.names[self._first_namesakes[self._namesakes[groups.firsts[group]]]].split("/")
         if groups.sizes[group] > _MOST_TOWERS or not any(part.endswith("_0") for part in first):
             return False
-        last = self._nodes.names[groups.lasts[group]].split("/")
+        last = self._nodes.names[groups.last(group)].split("/")
         return any(part.endswith("_0") and part != other for part, other in zip(first, last, strict=False))
 
     def _is_late_copy(self, index: int) -> bool:
         return self._first_namesakes[self._namesakes[index]] < self._late <= index
 
     def _finds_models(self) -> bool:
-        """Late results with layers of their own, three times over; or twice, each with its own optimiser."""
+        """Late results with layers of their own, several times over; or twice, each with its own optimiser."""
         nodes, groups = self._nodes, self._groups
-        for group in groups.largest(_ANYWHERE * _ANYWHERE, _MODELS - 1):
+        for group in groups.largest(_MODEL_ENDS_TRIED, 2):
             first = groups.firsts[group]
             members = groups.members(columns.marked([group], group + 1))
-            if members[1] < self._late or self._is_the_scripts(groups, group):
+            is_stray = nodes.ops[first] in ops.STRAYS - {"NoOp", "Identity"}
+            if is_stray or members[1] < self._late or self._is_the_scripts(groups, group):
                 continue
             own = {nodes.ops[index] for index in own_nodes(nodes, members[-1], self._twins)}
             is_trained_again = any(map(ops.is_update, own)) and self._is_late_copy(first)
-            if own & ops.LAYERS and (len(members) >= _MODELS or is_trained_again):
+            # A healthy model takes a gradient for each class.
+            fewest = _PROVEN if self._is_proven(first) else _ALIKE if "gradients" in nodes.names[first] else _LATE
+            # One copy may have several such results in its scope.
+            scopes = {parent_scope(nodes.names[index]) for index in members[:_MOST_TOWERS]}
+            copies = len(scopes) if len(scopes) > 1 else len(members)
+            if own & ops.LAYERS and (copies >= fewest or is_trained_again):
                 return True
         return False
+
+    def _is_update(self, groups: Groups, group: int) -> bool:
+        """Of one summary, or of one variable."""
+        nodes, op = self._nodes, self._nodes.ops[groups.firsts[group]]
+        if op not in ops.ASSIGNS and not ops.is_summary(op):
+            return False
+        first, last = nodes.sources(groups.firsts[group])[:1], nodes.sources(groups.last(group))[:1]
+        return first == last or (op not in ops.ASSIGNS and self._namesakes[first[0]] == self._namesakes[last[0]])
 
     def _of_alike(self) -> Iterator[int]:
         groups = self._groups
@@ -94,16 +134,16 @@ class Leftovers:
         anywhere, late = bytearray(len(groups.sizes)), bytearray(len(groups.sizes))
         for group in groups.largest(len(groups.sizes), 2):
             first, size = groups.firsts[group], groups.sizes[group]
-            op = self._nodes.ops[first]
             if not self._is_the_scripts(groups, group):
-                is_update = op in ops.ASSIGNS or ops.is_summary(op)
-                anywhere[group] = is_update and size >= _ANYWHERE
-                late[group] = self._has_models or late_sizes[group] >= (_LATE - 1 if is_update else _ANYWHERE - 1)
+                is_proven, is_update = self._is_proven(first), self._is_update(groups, group)
+                fewest = _PROVEN if is_proven else _LATE if is_update else _ALIKE
+                anywhere[group] = (is_proven or is_update) and size >= _ANYWHERE
+                late[group] = self.has_models or min(size, late_sizes[group] + 1) >= fewest
         firsts = set(groups.firsts)
         yield from (index for index in groups.members(anywhere) if index not in firsts)
         for index in groups.members(late):
             # Copies of a model may be alike among themselves, and yet unlike the first: it has another batch size.
-            if index >= self._late and (index not in firsts or (self._has_models and self._is_late_copy(index))):
+            if index >= self._late and (index not in firsts or (self.has_models and self._is_late_copy(index))):
                 yield index
 
     def _of_equal(self) -> Iterator[int]:
@@ -111,7 +151,7 @@ class Leftovers:
         left = columns.take(self._ends, columns.where(self._ends, self.doomed.translate(b"\1" + bytes(255))))
         if not Groups(left, self._twins).largest(1, _LATE):
             return
-        groups = Groups(left, exact_twins(self._nodes))
+        groups = self._grouped(left, exact_twins(self._nodes))
         late_sizes, firsts = groups.sizes_from(self._late), set(groups.firsts)
         for is_late in (False, True):
             chosen = columns.mask_of(
@@ -130,7 +170,7 @@ class Leftovers:
 
     def _of_growing_lists(self) -> Iterator[int]:
         """A Saver, an initializer or a merge lists all that there is, so in a leak no two need be alike."""
-        nodes, rebuilds = self._nodes, self._has_models
+        nodes, rebuilds = self._nodes, self.has_models
         if rebuilds or "saver" in self._repeated:
             scopes = tuple(f"{parent_scope(name)}/" for name in nodes.family_names if leaf(name) == "restore_all")
             of_savers = nodes.having_name(lambda name: name.startswith(scopes), self._ends)

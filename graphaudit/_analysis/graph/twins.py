@@ -1,5 +1,6 @@
 """Finds the nodes that compute the same thing from the same sources."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -67,8 +68,15 @@ class Groups:
         return columns.take(self._members, columns.where(self._ids, chosen))
 
     @cached_property
-    def lasts(self) -> dict[int, int]:
-        return dict(zip(self._ids, self._members, strict=True))
+    def _lasts(self) -> Column:
+        """Backwards, the last of each group is its first."""
+        backwards = columns.column(array("I", self._ids.tobytes())[::-1])
+        positions = columns.classes(backwards)[1]
+        by_group = sorted(positions, key=backwards.__getitem__)
+        return columns.column(self._members[-1 - position] for position in by_group)
+
+    def last(self, group: int) -> int:
+        return self._lasts[group]
 
     def sizes_from(self, index: int) -> Column:
         """How many members of each group come at or after that node."""

@@ -26,6 +26,7 @@ from graphaudit._model.errors import DamagedFileError, FileError
 _DECOMPRESSORS: dict[Packing | None, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 _BLOCK = 1 << 20
 _KEPT_UNPACKED = 8
+_UTF8_NAME = 1 << 11
 
 
 @contextmanager
@@ -148,7 +149,11 @@ class Archive:
         archive = zipfile.ZipFile(outer.file)
         for member in archive.infolist():
             if not member.filename.endswith(("/", "\\")):
-                self._add(member.filename, member, member.file_size)
+                # As unzip does, take a name that is not marked as UTF-8 for the bytes of a local one.
+                name = (
+                    member.filename if member.flag_bits & _UTF8_NAME else os.fsdecode(member.filename.encode("cp437"))
+                )
+                self._add(name, member, member.file_size)
 
         # Going back in a compressed member would mean unpacking it again.
         @lru_cache(_KEPT_UNPACKED)

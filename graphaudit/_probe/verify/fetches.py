@@ -137,7 +137,7 @@ class Fetches:
             [op for op in ends if op in self._affected and op not in self._changed],
             [op for op in usable if op in near or (op in self._affected and op.type in ("IteratorGetNext", "Exit"))],
             [op for op in self._changed if op in known],
-            [op for op in ends if op not in self._affected and op.type != "Identity"],
+            [op for op in ends if op not in self._affected and (op.type != "Identity" or _sources(op.inputs[0].op))],
         ]
         chosen = [op for group in groups for op in group[:: math.ceil(len(group) / _LIMIT) or 1]]
         return [op.outputs[0].name for op in sorted(set(chosen), key=chosen.index)]

@@ -131,3 +131,10 @@ def test_what_to_do_is_said_where_an_archive_is_not_opened(tmp_path):
             graphaudit.rewrite(source, tmp_path / "copy")
     before = os.path.getsize(archive)
     assert (cli("audit", archive, "-o", archive).returncode, os.path.getsize(archive)) == (2, before)
+
+
+def test_a_zip_need_not_mark_its_names_as_utf8(tmp_path):
+    with zipfile.ZipFile(tmp_path / "runs.zip", "w") as archive:
+        archive.write(LEAK / "model.ckpt-100.meta", "modXXle/model.meta")
+    (tmp_path / "runs.zip").write_bytes((tmp_path / "runs.zip").read_bytes().replace(b"modXXle", "modèle".encode()))
+    assert graphaudit.size(tmp_path / "runs.zip" / "modèle").path.endswith("runs.zip/modèle/model.meta")

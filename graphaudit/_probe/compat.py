@@ -257,6 +257,11 @@ def is_autograph_code(code: Any) -> bool:
     return "ag__" in code.co_freevars or "ag__" in code.co_names
 
 
+def is_seeding(frame: Any) -> bool:
+    """Up to 1.8, gradients also ask for the count of ops, to size their tables."""
+    return bool(frame.f_globals.get("__name__", "").endswith(".random_seed"))
+
+
 def is_generated_by_autograph(frame: Any) -> bool:
     return "ag__" in frame.f_code.co_freevars or "ag__" in frame.f_globals
 

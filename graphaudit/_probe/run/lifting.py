@@ -32,7 +32,7 @@ def _state(graph: Any) -> _GraphState:
 
 
 def _seed_without_our_ops(original: Any, graph: Any) -> Any:
-    return original(graph) - _state(graph).extra_ops
+    return original(graph) - (_state(graph).extra_ops if compat.is_seeding(frames.caller()) else 0)
 
 
 def lifted_keys(graph: Any) -> Dict[str, None]:

@@ -227,3 +227,15 @@ def test_a_constant_that_cannot_be_lifted_is_named(tensorflow, tmp_path):
     )
     done = run(tensorflow, script)
     assert (done.stdout, "eager.py:2 was left in the graph" in done.stderr) == ("50000\n", True)
+
+
+@pytest.mark.versions("1.4", "1.6", "1.15")
+def test_gradients_and_seeds_are_the_same_after_many_constants(tensorflow, tmp_path):
+    (tmp_path / "train.py").write_text(
+        "import numpy as np, tensorflow as tf\n"
+        "tf.set_random_seed(1)\n"
+        "tables = [tf.constant(np.full(20000, n, np.float32)) for n in range(20)]\n"
+        "noise = tf.random_normal([20000])\n"
+        "print(tf.Session().run(tf.gradients(tf.add_n(tables) * noise * noise, noise))[0].sum())\n"
+    )
+    assert run(tensorflow, tmp_path / "train.py").stdout == tensorflow.run(tmp_path / "train.py")

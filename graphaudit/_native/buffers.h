@@ -153,6 +153,7 @@ static inline u32 table_find(const Table *table, Span text) {
 static inline void table_prefetch(const Table *table, u64 hash) {
 #ifdef __GNUC__
     if (table->slots.size) __builtin_prefetch(WORDS(table->slots) + (hash & (COUNT(table->slots) - 1)));
+    __asm__ volatile(""); /* GCC drops the calls of a function that only prefetches. */
 #endif
 }
 

@@ -3,8 +3,9 @@
 
 enum { VARINT = 0, FIXED64 = 1, DELIMITED = 2, FIXED32 = 5 };
 enum { NAME = 1 << 3 | DELIMITED, INPUT = 3 << 3 | DELIMITED, ATTR = 5 << 3 | DELIMITED, WRAPPED = 15 << 3 | DELIMITED };
-enum { KEY = 1 << 3 | DELIMITED, VALUE = 2 << 3 | DELIMITED };
+enum { OP = 2 << 3 | DELIMITED, KEY = 1 << 3 | DELIMITED, VALUE = 2 << 3 | DELIMITED };
 #define MOST_SORTED 64
+#define MOST_WRITTEN 65536
 #define STRANGER 0x80000000u
 
 typedef struct {
@@ -59,16 +60,16 @@ static int is_text(Span span) {
 }
 
 typedef struct {
-    Table names, bodies, strangers, ports;
-    Buffer kinds, sizes, starts, sources, port_ids;
+    Table names, bodies, strangers, ports, written;
+    Buffer kinds, sizes, starts, sources, port_ids, kind_of_written;
 } Columns;
 
 static int as_columns(PyObject *parts, void *address) {
     Columns *c = address;
     return PyArg_ParseTuple(
-        parts, "O&O&O&O&O&O&O&O&O&", as_table, &c->names, as_table, &c->bodies, as_table, &c->strangers, as_table,
-        &c->ports, as_buffer, &c->kinds, as_buffer, &c->sizes, as_buffer, &c->starts, as_buffer, &c->sources,
-        as_buffer, &c->port_ids);
+        parts, "O&O&O&O&O&O&O&O&O&O&O&", as_table, &c->names, as_table, &c->bodies, as_table, &c->strangers, as_table,
+        &c->ports, as_table, &c->written, as_buffer, &c->kinds, as_buffer, &c->sizes, as_buffer, &c->starts, as_buffer,
+        &c->sources, as_buffer, &c->port_ids, as_buffer, &c->kind_of_written);
 }
 
 typedef struct {
@@ -80,35 +81,60 @@ static int comes_after(Span one, Span other) {
     return one.size && memcmp(one.data, other.data, one.size) > 0;
 }
 
-/* Puts into `body` all of a node but its name and inputs, with the attributes, which TensorFlow writes in any
-   order, sorted. Protobuf's parser then checks each distinct body once. Returns its size, or -1.
+/* Puts into `body` all of a node but its name and inputs, which TensorFlow writes first, and returns its size or -1.
    `inputs` is the node up to its last input. */
-static Py_ssize_t split_node(Span node, Span *name, Span *inputs, u8 *body, int may_wrap) {
-    Attribute sorted[MOST_SORTED];
-    size_t count = 0, size = 0;
-    Field field, key, value;
+static Py_ssize_t split_node(Span node, Span *name, Span *inputs, u8 *body) {
+    size_t size = 0;
     *name = *inputs = (Span){node.data, 0};
-    while (node.size) {
-        if (!read_field(&node, &field) || (field.tag == WRAPPED && !may_wrap)) return -1;
-        if (field.tag == NAME || field.tag == INPUT) {
-            if (!is_text(field.body)) return -1;
-            if (field.tag == NAME) *name = field.body;
-            else inputs->size = (size_t)(node.data - inputs->data);
-        } else if (field.tag == ATTR) {
-            Span entry = field.body;
-            if (count == MOST_SORTED || !read_field(&entry, &key) || key.tag != KEY) return -1;
-            if (entry.size && (!read_field(&entry, &value) || value.tag != VALUE || entry.size)) return -1;
-            size_t at = count++;
-            for (; at && comes_after(sorted[at - 1].key, key.body); at--) sorted[at] = sorted[at - 1];
-            sorted[at] = (Attribute){key.body, field.whole};
+    for (Field field; node.size && (*node.data == NAME || *node.data == OP || *node.data == INPUT);) {
+        if (!read_field(&node, &field) || !is_text(field.body)) return -1;
+        if (field.tag == NAME) {
+            *name = field.body;
+        } else if (field.tag == INPUT) {
+            inputs->size = (size_t)(node.data - inputs->data);
         } else {
             memcpy(body + size, field.whole.data, field.whole.size);
             size += field.whole.size;
         }
     }
-    for (size_t at = 0; at < count; size += sorted[at++].whole.size)
-        memcpy(body + size, sorted[at].whole.data, sorted[at].whole.size);
-    return (Py_ssize_t)size;
+    memcpy(body + size, node.data, node.size);
+    return (Py_ssize_t)(size + node.size);
+}
+
+/* Copies a body with its attributes, which TensorFlow writes in any order, sorted. Returns 0 for an unusual one. */
+static int sort_attributes(Span rest, u8 *body, int may_wrap) {
+    Attribute sorted[MOST_SORTED];
+    size_t count = 0;
+    for (Field field, key, value; rest.size;) {
+        if (!read_field(&rest, &field) || field.tag == NAME || field.tag == INPUT) return 0;
+        if (field.tag == WRAPPED && !may_wrap) return 0;
+        if (field.tag == ATTR) {
+            Span entry = field.body;
+            if (count == MOST_SORTED || !read_field(&entry, &key) || key.tag != KEY) return 0;
+            if (entry.size && (!read_field(&entry, &value) || value.tag != VALUE || entry.size)) return 0;
+            size_t at = count++;
+            for (; at && comes_after(sorted[at - 1].key, key.body); at--) sorted[at] = sorted[at - 1];
+            sorted[at] = (Attribute){key.body, field.whole};
+        } else {
+            memcpy(body, field.whole.data, field.whole.size);
+            body += field.whole.size;
+        }
+    }
+    for (size_t at = 0; at < count; body += sorted[at++].whole.size)
+        memcpy(body, sorted[at].whole.data, sorted[at].whole.size);
+    return 1;
+}
+
+/* Protobuf's parser later checks the body of each kind once. Sorting is slow, so the first ways in which bodies are
+   written are remembered. ABSENT for an unusual body, or after setting an exception. */
+static u32 kind_of(Columns *c, Span written, u8 *scratch, int may_wrap) {
+    u32 known = table_find(&c->written, written);
+    if (known < COUNT(c->kind_of_written)) return WORDS(c->kind_of_written)[known];
+    if (!sort_attributes(written, scratch, may_wrap)) return ABSENT;
+    size_t kinds = table_count(&c->bodies);
+    u32 kind = table_intern(&c->bodies, (Span){scratch, written.size});
+    if (kind >= kinds || may_wrap || table_count(&c->written) >= MOST_WRITTEN || written.size > 1024) return kind;
+    return table_append(&c->written, written, hash_of(written)) && push_word(&c->kind_of_written, kind) ? kind : ABSENT;
 }
 
 /* "^a" and "a:1" both come from a. Their ports are "^" and ":1". */
@@ -131,10 +157,8 @@ static int add_input(Columns *c, Span input, u8 *scratch) {
     return push_word(&c->sources, source) && push_word(&c->port_ids, port);
 }
 
-static int add_node(Columns *c, Field node, Span name, Span inputs, Span body, u8 *scratch) {
+static int add_node(Columns *c, Field node, Span name, Span inputs, u32 kind, u8 *scratch) {
     u64 size = node.whole.size;
-    u32 kind = table_intern(&c->bodies, body);
-    if (kind == ABSENT) return 0;
     for (Field field; read_field(&inputs, &field);)
         if (field.tag == INPUT && !add_input(c, field.body, scratch)) return 0;
     if (!table_append(&c->names, name, hash_of(name))) return 0;
@@ -158,20 +182,25 @@ PyObject *scan_nodes(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&y#nbnp", as_columns, &c, &data, &size, &start, &tag, &limit, &may_wrap)) return NULL;
     if (start < 0 || start > size) return refuse("the start is outside the data"), NULL;
     if (!table_count(&c.ports) && table_intern(&c.ports, (Span){data, 0}) == ABSENT) return NULL;
-    u8 *scratch = PyMem_Malloc((size_t)(size - start) + 1);
+    u8 *scratch = PyMem_Malloc(2 * (size_t)(size - start) + 1);
     if (!scratch) return PyErr_NoMemory();
     Span rest = {data + start, (size_t)(size - start)}, name, inputs;
     int is_fine = 1;
     for (Field node; is_fine && read_field(&rest, &node) && node.tag == tag && (Py_ssize_t)node.body.size < limit;) {
         prefetch_next_name(&c.names, rest);
-        if ((body_size = split_node(node.body, &name, &inputs, scratch, may_wrap)) < 0) break;
-        is_fine = add_node(&c, node, name, inputs, (Span){scratch, (size_t)body_size}, scratch);
+        if ((body_size = split_node(node.body, &name, &inputs, scratch)) < 0) break;
+        u32 kind = kind_of(&c, (Span){scratch, (size_t)body_size}, scratch + body_size, may_wrap);
+        if (kind == ABSENT) {
+            is_fine = !PyErr_Occurred();
+            break;
+        }
+        is_fine = add_node(&c, node, name, inputs, kind, scratch);
         start = rest.data - data;
     }
     PyMem_Free(scratch);
     Buffer *all[] = {&c.names.text, &c.names.ends, &c.bodies.text, &c.bodies.ends, &c.strangers.text,
                      &c.strangers.ends, &c.ports.text, &c.ports.ends, &c.kinds, &c.sizes, &c.starts, &c.sources,
-                     &c.port_ids};
+                     &c.port_ids, &c.written.text, &c.written.ends, &c.kind_of_written};
     for (size_t at = 0; is_fine && at < sizeof all / sizeof *all; at++) is_fine = buffer_trim(all[at]);
     return is_fine ? PyLong_FromSsize_t(start) : NULL;
 }

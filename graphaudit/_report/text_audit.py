@@ -7,6 +7,7 @@ from graphaudit._report.overview import Folder, folders
 from graphaudit._report.screen import Fold, Part, unfolded
 from graphaudit._report.text_findings import finding_lines, headline
 
+_FOLDERS_TRIED = 3
 _FOLDER_ROWS, _HEALTHY_ROWS, _SERIES_ROWS = 25, 5, 4
 
 
@@ -48,7 +49,8 @@ def lines(result: AuditResult) -> Iterator[Part]:
     else:
         yield _overview(found)
         for position, folder in enumerate(folder for folder in found if folder.problems):
-            yield Fold(unfolded(_folder(folder)), _first_problem(folder) if position == 0 else ())
+            brief = _first_problem(folder) if position == 0 else ()
+            yield Fold(unfolded(_folder(folder)), brief, is_detail=position >= _FOLDERS_TRIED)
     yield conclusion(result)
 
 

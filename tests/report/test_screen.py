@@ -13,7 +13,7 @@ def test_the_earlier_folds_open_first():
     parts = ["answer", Fold(["a"] * 5, ["A"]), Fold(["b"] * 5, ["B"]), Fold(["c"], is_detail=True)]
     assert fitted(parts, 10)[:-2] == ["answer", *"aaaaa", "B"]
     assert "--full" in fitted(parts, 10)[-1]
-    assert fitted(parts[:3]) == unfolded(parts[:3])
+    assert fitted(parts[:3]) == list(unfolded(parts[:3]))
 
 
 def fits(*arguments):

@@ -22,16 +22,18 @@ class Buffers(NamedTuple):
     bodies: Table
     strangers: Table
     spellings: Table
+    written: Table  # the scanner's memory of bodies as the file has them
     kinds: bytearray
     sizes: bytearray
     starts: bytearray
     sources: bytearray
     ports: bytearray
+    kind_of_written: bytearray
 
     @classmethod
     def empty(cls) -> "Buffers":
-        names, bodies, strangers, spellings = (Table.empty() for _ in range(4))
-        return cls(names, bodies, strangers, spellings, *(bytearray(size) for size in (0, 0, 4, 0, 0)))
+        names, bodies, strangers, spellings, written = (Table.empty() for _ in range(5))
+        return cls(names, bodies, strangers, spellings, written, *(bytearray(size) for size in (0, 0, 4, 0, 0, 0)))
 
 
 def append(table: Table, texts: Sequence[bytes]) -> None:

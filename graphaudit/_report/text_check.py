@@ -46,10 +46,9 @@ def lines(result: CheckResult) -> Iterator[Part]:
     if not counts:
         yield f"Nothing found in {files}. Source does not show everything; `trace` and `dry-run` watch a run."
         return
-    yield f"{', '.join(plural(count, severity) for severity, count in counts.items())} in {files}."
-    yield ""
     first_with_fix: dict[str, str] = {}
     for position, finding in enumerate(result.findings):
         full = list(_finding(finding, first_with_fix))
         headline = full[:1] if position < _HEADLINES else []
         yield Fold(full, full if position == 0 else headline)
+    yield f"{', '.join(plural(count, severity) for severity, count in counts.items())} in {files}."

@@ -87,7 +87,7 @@ def _about_pruning(job: Job) -> Iterator[Finding]:
         yield MODEL_PRUNED.finding(
             "only the first copy of the model keeps its ops, but the later ones have weights of their own. "
             "If the code was run again, as a notebook's cell is, the last copy is the one that was trained.",
-            fix=f"{MODEL_PRUNED.fix}\n  {shlex.join(part for name in names for part in ('--keep', name))}",
+            fix=f"If you use the last copy, add: {shlex.join(part for name in names for part in ('--keep', name))}",
             names=names,
         )
 

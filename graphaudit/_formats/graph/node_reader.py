@@ -59,7 +59,7 @@ class ParsingReader:
     def add(self, framed: bytes, sizes: Iterable[int]) -> None:
         """`sizes` are those that the nodes have in the file."""
         self.buffers.sizes.extend(array("Q", sizes).tobytes())
-        parse("Columns", framed)
+        parse("MergedGraph", framed)
         names, kinds, starts, known = [], array("I"), array("I"), len(self._kinds)
         bodies, inputs, edges, fresh = self._kinds, self._inputs, self._edges, list[bytes]()
         for node in _nodes_in(parse("ShallowGraph", framed), self._number):
@@ -116,7 +116,7 @@ class ScanningReader(ParsingReader):
 
     def _add_unusual(self, encoded: bytes) -> None:
         """Protobuf's parser checks it. The scanner gets the name and the inputs, and never sees into the rest."""
-        parse("Columns", wire.delimited(self._number, encoded))
+        parse("MergedGraph", wire.delimited(self._number, encoded))
         node = parse("ShallowNode", encoded)
         plain = type(node)(name=node.name, input=node.input).SerializeToString()
         node.ClearField("name")

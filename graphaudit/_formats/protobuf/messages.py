@@ -89,14 +89,13 @@ OWN_MESSAGES = {
     # Stands in for a large tensor's values. `encoding` says what is at the offset.
     "LeftInFile": """1 digest bytes, 2 stored_bytes fixed64, 3 string_bytes fixed64, 4 offset fixed64,
         5 length fixed64, 6 encoding int32""",
-    # Parsing many nodes as one merges them, so each list collects one column in C. The fields that
-    # are no lists are there to be checked, which costs less than building them.
-    "Columns": "1 node NodeColumns, 3 node_def NodeColumns",
-    "NodeColumns": """1 name string*, 2 op string*, 3 input string, 4 device string, 5 attr AttrColumns,
+    # Parsing many nodes as one merges them, which checks every field and costs less than building them.
+    "MergedGraph": "1 node MergedNode, 3 node_def MergedNode",
+    "MergedNode": """1 name string, 2 op string, 3 input string, 4 device string, 5 attr MergedAttr,
         6 experimental_debug_info ExperimentalDebugInfo, 7 experimental_type FullTypeDef""",
-    "AttrColumns": "1 key string, 2 value ValueColumns",
-    "ValueColumns": """1 list MergedList, 2 s bytes, 3 i int64, 4 f float, 5 b bool, 6 type DataType,
-        7 shape MergedShape, 8 tensor bytes*, 9 placeholder string, 10 func NameAttrList""",
+    "MergedAttr": "1 key string, 2 value MergedValue",
+    "MergedValue": """1 list MergedList, 2 s bytes, 3 i int64, 4 f float, 5 b bool, 6 type DataType,
+        7 shape MergedShape, 8 tensor bytes, 9 placeholder string, 10 func NameAttrList""",
     "MergedList": """2 s bytes, 3 i int64*, 4 f float*, 5 b bool*, 6 type DataType*, 7 shape MergedShape,
         8 tensor TensorProto*, 9 func NameAttrList*""",
     "MergedShape": "2 dim Dim, 3 unknown_rank bool",

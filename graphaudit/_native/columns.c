@@ -115,32 +115,40 @@ static size_t without_numbers(Span part) {
     return part.size;
 }
 
+static u32 level_bit(Py_ssize_t level) { return 1u << (level < 31 ? level : 31); }
+
 PyObject *scopes(PyObject *self, PyObject *args) {
     Table names, seen = {0};
-    Buffer indexes, key = {0}, out[3] = {{0}};
+    Buffer indexes, key = {0}, numbered_in_first = {0}, out[3] = {{0}};
     Py_ssize_t depth;
     if (!PyArg_ParseTuple(args, "O&O&n", as_table, &names, as_buffer, &indexes, &depth)) return NULL;
     size_t count = indexes.array ? COUNT(indexes) : table_count(&names);
     int is_fine = table_new(&seen) && buffer_new(&key, 0) && buffer_new(out, count * sizeof(u32))
-        && buffer_new(out + 1, 0) && buffer_new(out + 2, 0);
+        && buffer_new(out + 1, 0) && buffer_new(out + 2, 0) && buffer_new(&numbered_in_first, 0);
     for (size_t at = 0; is_fine && at < count; at++) {
         u32 index = indexes.array ? WORDS(indexes)[at] : (u32)at;
         if (!(is_fine = is_within(index, table_count(&names)))) break;
         Span name = table_get(&names, index), rest = name;
         Py_ssize_t levels = 0;
+        u32 numbered = 0;
         for (key.size = 0; is_fine && rest.data && levels < depth; levels++) {
             Span part = next_part(&rest);
-            is_fine = push(&key, part.data, without_numbers(part)) && push(&key, "/", 1);
+            size_t size = without_numbers(part);
+            if (size < part.size) numbered |= level_bit(levels);
+            is_fine = push(&key, part.data, size) && push(&key, "/", 1);
         }
         if (!(is_fine = is_fine && add_row(&seen, (Span){key.data, key.size}, at, index, out))) break;
         u32 id = WORDS(out[0])[at];
-        if (id == COUNT(out[2]) && !(is_fine = push_word(out + 2, 0))) break;
+        if (id == COUNT(out[2]) && !(is_fine = push_word(out + 2, 0) && push_word(&numbered_in_first, numbered))) break;
+        /* Only a level with a number can vary. */
+        if (!((numbered | WORDS(numbered_in_first)[id]) & ~WORDS(out[2])[id])) continue;
         Span first = table_get(&names, WORDS(out[1])[id]);
         for (Py_ssize_t level = 0; level < levels; level++)
-            if (!same(next_part(&name), next_part(&first))) WORDS(out[2])[id] |= 1u << (level < 31 ? level : 31);
+            if (!same(next_part(&name), next_part(&first))) WORDS(out[2])[id] |= level_bit(level);
     }
     table_drop(&seen);
     Py_XDECREF(key.array);
+    Py_XDECREF(numbered_in_first.array);
     return finished_tuple(out, 3, is_fine);
 }
 

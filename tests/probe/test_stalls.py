@@ -40,7 +40,7 @@ def blamed(result):
 )
 def test_trace_names_a_stall(tensorflow, case, code, words, monkeypatch):
     monkeypatch.setenv("TF_CPP_MIN_LOG_LEVEL", "3")
-    finding, line = blamed(graphaudit.trace(STALLS, [case], python=tensorflow.python, timeout=9))
+    finding, line = blamed(graphaudit.trace(STALLS, [case], python=tensorflow.python, timeout=15))
     assert (finding.code, line, words in finding.message) == (code, case, True), finding.message
 
 

@@ -1,4 +1,4 @@
-"""Adds a `rewrite` command to the findings that it would help with, if it would run as printed."""
+"""Adds to a fix what to run next: to find the line, and to shrink the saves, if that would run as printed."""
 
 import os
 import shlex
@@ -18,17 +18,32 @@ from graphaudit._model.units import LARGE_CONSTANT
 _MANY_OPS, _MANY_SAVERS = 20, 4
 
 
-def with_rewrite_advice(findings: Iterable[Finding], is_whole_folder: Callable[[str], bool]) -> tuple[Finding, ...]:
+def with_next_steps(findings: Iterable[Finding], is_whole_folder: Callable[[str], bool]) -> tuple[Finding, ...]:
     """`is_whole_folder` tells whether the user named a save's folder, or only that save."""
-    return tuple(
-        replace(one, fix=f"{one.fix}\nTo shrink what is already saved:\n  {command}")
-        if (command := _command(one, is_whole_folder))
-        else one
-        for one in findings
-    )
+
+    def advised(finding: Finding) -> Finding:
+        command = _rewrite_command(finding, is_whole_folder)
+        shrinking = command and f"To shrink what is already saved:\n  {command}"
+        return replace(finding, fix="\n".join(filter(None, [finding.fix, _way_to_the_line(finding), shrinking])))
+
+    return tuple(map(advised, findings))
 
 
-def _command(finding: Finding, is_whole_folder: Callable[[str], bool]) -> str | None:
+def _way_to_the_line(finding: Finding) -> str | None:
+    causes = finding.evidence.get("causes", ())
+    if not any(cause["nodes"] for cause in causes):
+        return None
+    if "location" not in finding.evidence:
+        return "To find the line, audit with --source and the path of your code, or run `graphaudit trace` on it."
+    lines = next((cause["locations"] for cause in causes if cause["locations"]), ())
+    if not lines:
+        return "No line of that source fits these ops. To find it, run `graphaudit trace` on the script that trains."
+    if lines[0]["certainty"] != "high":
+        return "To be sure of the line, run `graphaudit trace` on the script that trains."
+    return None
+
+
+def _rewrite_command(finding: Finding, is_whole_folder: Callable[[str], bool]) -> str | None:
     path, constants = finding.evidence.get("path", ""), _large_constants(finding)
     if not path.endswith(".meta") or not os.path.isfile(path):
         return None

@@ -1,11 +1,12 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from graphaudit._analysis.saves import file_checks
-from graphaudit._api.advice import with_rewrite_advice
+from graphaudit._api.advice import with_next_steps
 from graphaudit._api.audit_folder import audit_folder
 from graphaudit._api.folders import gather
 from graphaudit._api.options import PathLike, flat_paths
@@ -30,16 +31,17 @@ def audit(
     `values` reads all weights, to find NaNs and damage.
     """
     if source is None:
-        return _audit_saves(flat_paths(paths), jobs, values)
+        return _audit_saves(flat_paths(paths), jobs, values, lambda result: result)
     from graphaudit._api.audit_source import with_lines
     from graphaudit._api.sources import read_sources
 
-    sources = read_sources([os.fspath(source)])
-    return with_lines(_audit_saves(flat_paths(paths), jobs, values), sources)
+    return _audit_saves(flat_paths(paths), jobs, values, partial(with_lines, sources=read_sources([os.fspath(source)])))
 
 
 @storage.reading_archives()
-def _audit_saves(given: list[str], jobs: int, values: bool) -> AuditResult:
+def _audit_saves(
+    given: list[str], jobs: int, values: bool, find_lines: Callable[[AuditResult], AuditResult]
+) -> AuditResult:
     flat = list(map(storage.plain_path, given))
     if not flat or jobs < 1:
         raise GraphAuditError("audit needs at least one path, and at least one job.")
@@ -54,7 +56,8 @@ def _audit_saves(given: list[str], jobs: int, values: bool) -> AuditResult:
     if not any(save.nodes is not None for one in series for save in one.saves):
         findings = file_checks.as_fatal(findings)
     named = {save.graph for folder in folders for save in folder.saves if _is_part_of(save.prefix, files)}
-    return AuditResult(with_rewrite_advice(worst_first(findings), lambda graph: graph not in named), tuple(series))
+    result = find_lines(AuditResult(worst_first(findings), tuple(series)))
+    return replace(result, findings=with_next_steps(result.findings, lambda graph: graph not in named))
 
 
 def _is_part_of(prefix: str, files: set[str]) -> bool:

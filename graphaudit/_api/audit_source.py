@@ -1,20 +1,16 @@
 """Adds to an audit the lines of source that could have made what it found."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from graphaudit._analysis.causes.growth import FIND_THE_LINE, GRAPH_GROWTH
+from graphaudit._analysis.causes.growth import GRAPH_GROWTH
 from graphaudit._analysis.graph.large_constants import LARGE_CONSTANTS
 from graphaudit._api.sources import Sources
 from graphaudit._model.codes import with_evidence
 from graphaudit._model.reports import AuditResult, Cause, ConstantInfo, Series, Suspect
 from graphaudit._model.result import Finding, to_plain, worst_first
 from graphaudit._source.suspects import Suspects
-
-_NOT_FOUND = "No line of that source fits these ops. To find it, run `graphaudit trace` on the script that trains."
-_NOT_SURE = "To be sure of the line, run `graphaudit trace` on the script that trains."
 
 
 def with_lines(result: AuditResult, sources: Sources) -> AuditResult:
@@ -30,7 +26,7 @@ def with_lines(result: AuditResult, sources: Sources) -> AuditResult:
         if finding.code == GRAPH_GROWTH.name:
             findings.append(_growth(finding, by_last_graph[finding.evidence["path"]]))
         elif finding.code == LARGE_CONSTANTS.name and "constants" in finding.evidence:
-            lines = suspects().of_constants([_constant(one) for one in finding.evidence["constants"]])
+            lines = suspects().of_constants([ConstantInfo(**one) for one in finding.evidence["constants"]])
             findings.append(with_evidence(finding, locations=lines, location=_leading(lines)))
         else:
             findings.append(finding)
@@ -45,15 +41,9 @@ def with_lines(result: AuditResult, sources: Sources) -> AuditResult:
 
 def _growth(finding: Finding, series: Series) -> Finding:
     lines = next((cause.locations for cause in series.causes if cause.locations), ())
-    hint = "" if lines and lines[0].certainty == "high" else _NOT_SURE if lines else _NOT_FOUND
-    fix = "\n".join(filter(None, (hint if line == FIND_THE_LINE else line for line in finding.fix.splitlines())))
-    return with_evidence(replace(finding, fix=fix), causes=series.causes, location=_leading(lines))
+    return with_evidence(finding, causes=series.causes, location=_leading(lines))
 
 
 def _leading(lines: tuple[Suspect, ...]) -> dict[str, Any] | None:
     plain = to_plain(lines[0]) if lines else None
     return plain and {key: plain[key] for key in ("file", "line", "function", "source", "cell")}
-
-
-def _constant(plain: Mapping[str, Any]) -> ConstantInfo:
-    return ConstantInfo(**plain)

@@ -6,7 +6,7 @@ from graphaudit._analysis.saves import file_checks
 from graphaudit._analysis.saves.diff import GraphPair, with_graphs, without_graphs
 from graphaudit._analysis.weights.changes import compare_variables, variables_in, with_movements
 from graphaudit._analysis.weights.non_finite import non_finite
-from graphaudit._api.advice import with_rewrite_advice
+from graphaudit._api.advice import with_next_steps
 from graphaudit._api.loading import Loaded, load
 from graphaudit._api.options import PathLike
 from graphaudit._formats.files import storage
@@ -41,7 +41,7 @@ def diff_with_picture(old: PathLike, new: PathLike, *, values: bool, draw: bool)
         return result, None
     pair = GraphPair(before.graph, after.graph, compare_nodes(before.graph, after.graph))
     result = with_graphs(result, pair)
-    result = replace(result, findings=with_rewrite_advice(result.findings, lambda _: os.path.isdir(new)))
+    result = replace(result, findings=with_next_steps(result.findings, lambda _: os.path.isdir(new)))
     if not draw:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph

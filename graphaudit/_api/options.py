@@ -26,7 +26,7 @@ def positive_seconds(seconds: float) -> None:
 
 
 def path_list(paths: Sequence[PathLike]) -> list[str]:
-    listed = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    listed = flat_paths([paths])
     if "" in listed:
         raise GraphAuditError("An empty path cannot be allowed. For the working folder, give a dot.")
     return listed

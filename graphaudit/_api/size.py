@@ -5,7 +5,7 @@ from graphaudit._analysis.graph.totals import GROUPINGS
 from graphaudit._analysis.saves import file_checks
 from graphaudit._analysis.saves.size import measure_weights, with_graph
 from graphaudit._analysis.weights.non_finite import non_finite
-from graphaudit._api.advice import with_rewrite_advice
+from graphaudit._api.advice import with_next_steps
 from graphaudit._api.loading import Loaded, load
 from graphaudit._api.options import PathLike
 from graphaudit._formats.files import storage
@@ -55,7 +55,7 @@ def size_with_picture(
             )
     if values:
         result = _with_values(result, loaded)
-    result = replace(result, findings=with_rewrite_advice(result.findings, lambda _: os.path.isdir(path)))
+    result = replace(result, findings=with_next_steps(result.findings, lambda _: os.path.isdir(path)))
     if not draw or loaded.graph is None:
         return result, None
     from graphaudit._analysis.graph.scope_picture import draw_graph

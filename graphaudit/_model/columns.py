@@ -44,6 +44,10 @@ def marked(ids: Iterable[int], size: int) -> bytearray:
     return mask
 
 
+def inverted(mask: bytearray) -> bytearray:
+    return mask.translate(b"\1" + bytes(255))
+
+
 def take(values: Column, ids: Column) -> Column:
     code: Literal["I", "Q"] = "Q" if values.format == "Q" else "I"
     if loader.scanner:

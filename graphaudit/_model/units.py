@@ -33,9 +33,10 @@ def plural(count: int, noun: str, many: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 
 
-def first_few(names: Sequence[str]) -> str:
-    listed = ", ".join(names[:4])
-    return listed + " and more" if len(names) > 4 else listed
+def first_few(names: Sequence[str], total: int | None = None, limit: int = 5) -> str:
+    """`total` counts the names that were not even passed, too."""
+    more = (len(names) if total is None else total) - len(names[:limit])
+    return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def format_seconds(seconds: float) -> str:

@@ -1,9 +1,11 @@
 """All that the core knows about the versions of TensorFlow. The probe's share is in its `compat`."""
 
 import re
+from typing import Literal
 
-WITHOUT_RUNNING = "audit, size, diff and rewrite work on its saves all the same."
+WITHOUT_RUNNING = "check reads its source, and audit, size, diff and rewrite work on its saves, all the same."
 LAST_WITH_ESTIMATOR = "2.15"
+COMMONEST = "1.15"
 # What the line of a call may say, in each Estimator API.
 CALL_WORDS = {"train": ("train(", "fit("), "evaluate": ("evaluate(", "score("), "predict": ("predict",)}
 # The innermost functions of a thread that waits in Session.run.
@@ -33,6 +35,19 @@ def release(version: str | None) -> tuple[int, ...]:
     return tuple(int(number) for number in re.findall(r"\d{1,9}", version or "")[:2])
 
 
+def is_version_2(version: str | None) -> bool:
+    return release(version) >= (2,)
+
+
+def version_1_interface(version: str | None) -> str:
+    return "tf.compat.v1" if is_version_2(version) else "tf"
+
+
+def usual_keras(version: str | None) -> Literal["keras", "tf.keras"]:
+    """For a graph, which does not say which of the two has built it."""
+    return "keras" if release(version) < (1, 14) else "tf.keras"
+
+
 def has_estimator(version: str | None) -> bool:
     return release(version) <= release(LAST_WITH_ESTIMATOR)
 
@@ -53,7 +68,7 @@ def needs_input_tuning(version: str | None) -> bool:
 
 
 def is_error_of_version_1_code(error: str, version: str | None) -> bool:
-    return release(version) >= (2,) and _REMOVED_IN_2.search(error) is not None
+    return is_version_2(version) and _REMOVED_IN_2.search(error) is not None
 
 
 def is_error_of_size_limit(error: str) -> bool:
@@ -70,4 +85,4 @@ def is_error_of_python_2_code(error: str, unparsable_code: str) -> bool:
 
 def variable_dtypes(version: str) -> frozenset[str]:
     """Those that a variable can hold, and a Saver can store."""
-    return _VARIABLE_DTYPES | {"uint32", "uint64"} if release(version) >= (2,) else _VARIABLE_DTYPES
+    return _VARIABLE_DTYPES | {"uint32", "uint64"} if is_version_2(version) else _VARIABLE_DTYPES

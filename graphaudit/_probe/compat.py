@@ -52,6 +52,10 @@ def release() -> Release:
     return tuple(int(number) for number in re.findall(r"\d+", version())[:2])
 
 
+def generation() -> str:
+    return "1" if release() < (2,) else "2"
+
+
 def _target(modules: str, paths: str, **facts: Any) -> Target:
     """Each of `paths` in each of `modules`. A module that starts with a dot is below tensorflow.python."""
     full = ["tensorflow.python" + name if name.startswith(".") else name for name in modules.split()]

@@ -62,8 +62,3 @@ def table(rows: Iterable[Sequence[str]], align: str, indent: int = 2, header: Se
     if header:
         lines[0] = click.style(lines[0], dim=True)
     return lines
-
-
-def some(names: Sequence[str], total: int | None = None, limit: int = 5) -> str:
-    more = (len(names) if total is None else total) - len(names[:limit])
-    return ", ".join(names[:limit]) + (f" and {more:,} more" if more > 0 else "")

@@ -6,9 +6,9 @@ import click
 
 from graphaudit._model.reports import CheckResult
 from graphaudit._model.result import Finding
-from graphaudit._model.units import plural
+from graphaudit._model.units import first_few, plural
 from graphaudit._report.evidence import place
-from graphaudit._report.layout import printable, shorten, some
+from graphaudit._report.layout import printable, shorten
 from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import coloured, fix_lines
 
@@ -32,7 +32,7 @@ def _finding(finding: Finding, first_with_fix: dict[str, str]) -> Iterator[str]:
         for site in evidence.get("sites", ())[1:]
     ]
     if others:
-        yield f"  Also   {printable(some(others, evidence['count'] - 1, limit=9))}"
+        yield f"  Also   {printable(first_few(others, evidence['count'] - 1, limit=9))}"
     for position, step in enumerate(evidence.get("chain", ())):
         yield f"  {'Via' if position == 0 else '':7}{printable(place(step))}  {_source(step)}"
     earlier = first_with_fix.setdefault(finding.fix, where)

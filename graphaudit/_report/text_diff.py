@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from graphaudit._model.reports import Changes, DiffResult
 from graphaudit._model.result import to_plain
-from graphaudit._model.units import format_bytes
-from graphaudit._report.layout import heading, paragraph, some, table
+from graphaudit._model.units import first_few, format_bytes
+from graphaudit._report.layout import heading, paragraph, table
 from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import finding_lines
 from graphaudit._report.text_variables import variable_lines
@@ -59,4 +59,4 @@ def lines(result: DiffResult) -> Iterator[Part]:
 def _changes(subject: str, changes: Changes, counts: dict[str, int | None]) -> Iterator[str]:
     for how, names in to_plain(changes).items():
         if names:
-            yield from paragraph(f"{subject} {how}: {some(names, counts.get(how), limit=3)}", 2, 0)
+            yield from paragraph(f"{subject} {how}: {first_few(names, counts.get(how), limit=3)}", 2, 0)

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import click
 
 from graphaudit._model.result import Finding
+from graphaudit._model.units import first_few
 from graphaudit._report.evidence import exhibits
-from graphaudit._report.layout import paragraph, printable, some, table
+from graphaudit._report.layout import paragraph, printable, table
 from graphaudit._report.screen import Fold, Part
 
 _COLOURS = {"error": "red", "warning": "yellow", "info": "blue"}
@@ -62,5 +63,5 @@ def finding_lines(
         else:
             yield Fold(full, brief if position < _HEADLINES else ())
     if unlisted := listed[_HEADLINES:]:
-        codes = some(list(dict.fromkeys(finding.code for finding in unlisted)))
+        codes = first_few(list(dict.fromkeys(finding.code for finding in unlisted)))
         yield Fold((), ["", *paragraph(f"{len(listed):,} findings in all, among them: {codes}.")], is_detail=True)

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 
 from graphaudit._model.dtypes import describe_type
 from graphaudit._model.rewriting import ConstantAction, RewriteResult
-from graphaudit._model.units import format_bytes, plural
-from graphaudit._report.layout import heading, paragraph, some, table
+from graphaudit._model.units import first_few, format_bytes, plural
+from graphaudit._report.layout import heading, paragraph, table
 from graphaudit._report.screen import Fold, Part
 from graphaudit._report.text_findings import finding_lines
 
@@ -34,7 +34,7 @@ def lines(result: RewriteResult) -> Iterator[Part]:
                 cause.kind,
                 plural(cause.nodes, "op"),
                 format_bytes(cause.bytes),
-                some([one.name for one in cause.scopes], limit=3),
+                first_few([one.name for one in cause.scopes], limit=3),
             ]
             for cause in result.pruned
         ]
@@ -52,7 +52,7 @@ def _totals(constants: tuple[ConstantAction, ...]) -> list[str]:
     for constant in constants:
         groups[constant.action].append(constant)
     rows = [
-        [action, some([members[0].name], len(members)), format_bytes(sum(one.stored_bytes for one in members))]
+        [action, first_few([members[0].name], len(members)), format_bytes(sum(one.stored_bytes for one in members))]
         for action, members in groups.items()
     ]
     return table(rows, "llr")
@@ -67,5 +67,5 @@ def _constants(constants: tuple[ConstantAction, ...]) -> Iterator[str]:
         first = members[0]
         name = first.name + (f" in {first.function}()" if first.function else "")
         size = format_bytes(sum(member.stored_bytes for member in members))
-        yield from table([[action.ljust(7), some([name], len(members)), kind, size]], "lllr")
+        yield from table([[action.ljust(7), first_few([name], len(members)), kind, size]], "lllr")
         yield from paragraph(reason[0].upper() + reason[1:] + ".", 11)

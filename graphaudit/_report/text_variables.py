@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from graphaudit._model.dtypes import describe_type
 from graphaudit._model.reports import VariableChanges, VariableDetail
-from graphaudit._report.layout import paragraph, some, table
+from graphaudit._model.units import first_few
+from graphaudit._report.layout import paragraph, table
 
 _ROWS = 10
 
@@ -47,7 +48,7 @@ def variable_lines(changes: VariableChanges) -> Iterator[str]:
     if changes.unmoved is not None:
         yield from _movements(changes)
     elif changed := [one.name for one in changes.details if state.get(one.name) == "changed"]:
-        yield from paragraph(f"Variables changed: {some(changed, limit=3)}. --values says by how much.", 2, 0)
+        yield from paragraph(f"Variables changed: {first_few(changed, limit=3)}. --values says by how much.", 2, 0)
     others = [one for one in changes.details if state.get(one.name) not in (None, "changed", "did not move")]
     # A slot shares its variable's fate.
     names = {one.name for one in others}
@@ -90,7 +91,7 @@ def _movements(changes: VariableChanges) -> Iterator[str]:
             else "No values could be compared."
         )
     if changes.unmoved and rows:
-        yield from paragraph(f"Trainable, and did not move: {some(changes.unmoved, limit=_ROWS)}", 2, 0)
+        yield from paragraph(f"Trainable, and did not move: {first_few(changes.unmoved, limit=_ROWS)}", 2, 0)
 
 
 def _slots(slots: list[VariableDetail]) -> str:

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from graphaudit._analysis.causes.leftovers import Leftovers, Sort
 from graphaudit._analysis.graph import ops
-from graphaudit._analysis.graph.calls import CallGraph, callees, callees_of_message
+from graphaudit._analysis.graph.calls import CallGraph, callees
 from graphaudit._formats.protobuf import wire
 from graphaudit._formats.protobuf.schema import parse
 from graphaudit._model import columns
@@ -40,7 +40,7 @@ class Pruning:
             self._keep_whole_contexts()
         everything = columns.column(range(len(nodes)))
         self.kept = columns.where(everything, self._is_kept)
-        self.pruned: Column = columns.where(everything, self._is_kept.translate(b"\1" + bytes(255)))
+        self.pruned: Column = columns.where(everything, columns.inverted(self._is_kept))
 
     def results_of_lost_model(self) -> list[str]:
         """Of the last copy of a model, if its weights are its own and nothing that is kept computes with them."""
@@ -128,17 +128,14 @@ class Pruning:
     def _drop_functions(self, library: Any) -> None:
         if not library.function or library.gradient:
             return
-        bodies = {one.signature.name: one.node_def for one in library.function}
-        calls = CallGraph(
-            {name: [one for node in body for one in callees_of_message(node)] for name, body in bodies.items()}
-        )
+        names, calls = {one.signature.name for one in library.function}, CallGraph.of_messages(library.function)
 
         def called_by(indexes: Column) -> set[str]:
             kinds = (kind for kind, count in enumerate(self._nodes.kind_counts(indexes)) if count)
             return set(calls.with_callees(name for kind in kinds for name in callees(self._nodes.kind(kind))))
 
         others = called_by(self.pruned)
-        gone = others - called_by(self.kept) - set(calls.with_callees(bodies.keys() - others))
+        gone = others - called_by(self.kept) - set(calls.with_callees(names - others))
         for position in reversed(range(len(library.function))):
             if library.function[position].signature.name in gone:
                 del library.function[position]

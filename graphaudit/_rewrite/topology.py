@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from graphaudit._analysis.graph.calls import CallGraph, callees_of_message
@@ -70,8 +69,7 @@ class Topology:
 
     @cached_property
     def calls(self) -> CallGraph:
-        bodies = {name: function.node_def for name, function in self.functions.items()}
-        return CallGraph({name: chain.from_iterable(map(callees_of_message, bodies[name])) for name in bodies})
+        return CallGraph.of_messages(self.functions.values())
 
     def functions_called(self, names: Iterable[str]) -> set[str]:
         if not self.functions:

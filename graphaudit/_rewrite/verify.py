@@ -18,7 +18,7 @@ from graphaudit._model.rewriting import Verification
 from graphaudit._model.units import GRAPH_LIMIT, first_few, plural
 from graphaudit._probe import events
 from graphaudit._rewrite.job import Done
-from graphaudit._rewrite.stored import stored_differences
+from graphaudit._rewrite.read_back import stored_differences
 from graphaudit._rewrite.writer import output_paths
 
 # Loading a large original takes TensorFlow long, and the saves of one run are much alike.

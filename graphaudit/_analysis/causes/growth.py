@@ -23,13 +23,11 @@ GRAPH_GROWTH = Code(
     ],
     fix="Build the ops once, before the loop. The report has the code for each cause.",
 )
-FIND_THE_LINE = "To find the line, audit with --source and the path of your code, or run `graphaudit trace` on it."
 
 
 def fix_for_saves(causes: Sequence[Cause], setting: Setting, assigning: Assigning) -> str:
     if any(cause.nodes for cause in causes):
-        fix = fix_for_growth((cause.kind for cause in causes), setting, assigning)
-        return f"{fix}\n{FIND_THE_LINE}"
+        return fix_for_growth((cause.kind for cause in causes), setting, assigning)
     if causes[0].kind == "other":
         return "Call tf.add_to_collection() once, before the loop."
     return fix_for_roles([constant.role for constant in causes[0].constants] or ["operand"], setting)

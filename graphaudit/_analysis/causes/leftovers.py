@@ -148,7 +148,7 @@ class Leftovers:
 
     def _of_equal(self) -> Iterator[int]:
         """Of the results that are left, those that are the very same as an earlier one."""
-        left = columns.take(self._ends, columns.where(self._ends, self.doomed.translate(b"\1" + bytes(255))))
+        left = columns.take(self._ends, columns.where(self._ends, columns.inverted(self.doomed)))
         if not Groups(left, self._twins).largest(1, _LATE):
             return
         groups = self._grouped(left, exact_twins(self._nodes))

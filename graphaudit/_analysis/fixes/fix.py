@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from string import Template
 from typing import Literal, NamedTuple
 
-from graphaudit._model.versions import release
+from graphaudit._model.versions import COMMONEST, release, version_1_interface
 
 # An "estimator" makes its own sessions, as a MonitoredSession does; "keras" is the standalone package.
 Api = Literal["session", "estimator", "keras", "tf.keras", "eager"]
@@ -27,12 +27,11 @@ class Fix(NamedTuple):
 
     def fits(self, version: str | None) -> bool:
         """A save that records no version is taken for the commonest."""
-        return release(self.since) <= (release(version) or (1, 15)) <= release(self.until)
+        return release(self.since) <= (release(version) or release(COMMONEST)) <= release(self.until)
 
     def text(self, version: str | None, **names: str | None) -> str:
         known = {word: name for word, name in names.items() if name}
-        v1 = "tf.compat.v1" if release(version) >= (2,) else "tf"
-        return Template(self.template).substitute({**self.names, **known}, v1=v1)
+        return Template(self.template).substitute({**self.names, **known}, v1=version_1_interface(version))
 
 
 def first_fitting(version: str | None, *choices: Fix | str, **names: str | None) -> str:

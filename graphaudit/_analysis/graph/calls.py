@@ -30,6 +30,13 @@ class CallGraph:
     def of(cls, functions: Iterable[Function]) -> "CallGraph":
         return cls({function.name: chain.from_iterable(map(callees, nodes_of(function))) for function in functions})
 
+    @classmethod
+    def of_messages(cls, functions: Iterable[Any]) -> "CallGraph":
+        """The same for FunctionDefs that are being edited."""
+        return cls(
+            {one.signature.name: chain.from_iterable(map(callees_of_message, one.node_def)) for one in functions}
+        )
+
     def with_callees(self, names: Iterable[str]) -> list[str]:
         """These functions and all that they call, directly or not, nearest first."""
         return self._reach(names, backwards=False)

@@ -14,11 +14,11 @@ def setting_of(graph: Graph) -> Setting:
 
 
 def _api(graph: Graph) -> Api:
-    nodes, release = graph.nodes, versions.release(graph.tensorflow_version)
+    nodes, version = graph.nodes, graph.tensorflow_version
     if any(name.startswith(_MANAGED) for name in nodes.family_names):
         return "estimator"
     fed = map(nodes.names.__getitem__, nodes.having_op(lambda op: op.startswith("Placeholder")))
     endings = {ending for name in fed for ending in _KERAS_ENDINGS if name.rstrip("_0123456789").endswith(ending)}
     if endings - {"_target"} or (endings and any(name.startswith("training") for name in nodes.family_names)):
-        return "keras" if release < (1, 14) else "tf.keras"
-    return "eager" if graph.kind == "SavedModel" and release >= (2,) and graph.functions else "session"
+        return versions.usual_keras(version)
+    return "eager" if graph.kind == "SavedModel" and versions.is_version_2(version) and graph.functions else "session"

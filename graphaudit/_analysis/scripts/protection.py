@@ -7,7 +7,7 @@ from graphaudit._model.codes import Code, Keys
 from graphaudit._model.live import Protection
 from graphaudit._model.observations import Files, ProtectionKind
 from graphaudit._model.result import Finding
-from graphaudit._model.units import plural
+from graphaudit._model.units import first_few, plural
 
 CHECKPOINT_PROTECTED = Code(
     name="checkpoint-protected",
@@ -24,7 +24,7 @@ _SUMMARIES: dict[ProtectionKind, str] = {
     "hooks": "Files were protected only by hooks in Python, since this system allows neither a private view nor "
     "Landlock. They cannot stop shell commands, C code, or requests to servers or cloud storage.",
 }
-_LISTED, _NAMED = 100, 5
+_LISTED = 100
 
 
 def protection_of(files: Files | None) -> Protection | None:
@@ -37,7 +37,7 @@ def protection_findings(files: Files | None) -> list[Finding]:
     refusal = files.refusal if files.protection == "landlock" else ""
     sentences = []
     tried = [
-        f"{action} {_some(paths)}"
+        f"{action} {_named(paths)}"
         for action in ("remove", "replace")
         if (paths := [attempt.path for attempt in files.attempts if attempt.action == action])
     ]
@@ -46,7 +46,7 @@ def protection_findings(files: Files | None) -> list[Finding]:
     if refusal:
         sentences.append(f'a write by another program seems to have been refused: "{refusal}".')
     if files.kept:
-        sentences.append(f"kept {plural(len(files.kept), 'new file')}: {_some(files.kept)}.")
+        sentences.append(f"kept {plural(len(files.kept), 'new file')}: {_named(files.kept)}.")
     if not sentences:
         return []
     finding = CHECKPOINT_PROTECTED.finding(
@@ -62,6 +62,5 @@ def protection_findings(files: Files | None) -> list[Finding]:
     return [finding]
 
 
-def _some(paths: Sequence[str]) -> str:
-    named = ", ".join(path.removeprefix(os.getcwd() + os.sep) for path in paths[:_NAMED])
-    return f"{named} and {len(paths) - _NAMED:,} more" if len(paths) > _NAMED else named
+def _named(paths: Sequence[str]) -> str:
+    return first_few([path.removeprefix(os.getcwd() + os.sep) for path in paths])

@@ -12,7 +12,7 @@ from graphaudit._model.dtypes import describe_type
 from graphaudit._model.observations import FailedRestore, Script
 from graphaudit._model.result import Finding
 from graphaudit._model.units import plural
-from graphaudit._model.versions import release
+from graphaudit._model.versions import version_1_interface
 from graphaudit._probe.events import RestoreFailed, SavedAs
 
 RESTORE_MISMATCH = Code(
@@ -97,7 +97,7 @@ def _fix(seen: RestoreFailed, sources: Mapping[str, str], unfit: Sequence[SavedA
         return (
             f"{WARM_START.text(version, path=_code(seen.path), pattern=pattern, renamed=_code(owners))}\n{loss}".strip()
         )
-    variables = f"{'tf.compat.v1' if release(version) >= (2,) else 'tf'}.global_variables()"
+    variables = f"{version_1_interface(version)}.global_variables()"
     if not seen.has_all_variables:
         variables = f'[v for v in {variables} if re.sub("/part_[0-9]+", "", v.op.name) in {_code([*keys, *fresh])}]'
     code = RESTORE_WHAT_FITS.text(

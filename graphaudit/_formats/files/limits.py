@@ -12,9 +12,13 @@ class Limit(NamedTuple):
     what: str
     most: int
 
+    @property
+    def excess(self) -> str:
+        return f"it has more than {self.most:,} {self.what}, which is graphaudit's limit"
+
     def check(self, count: int) -> None:
         if count > self.most:
-            raise PastLimitError(f"it has more than {self.most:,} {self.what}, which is graphaudit's limit")
+            raise PastLimitError(self.excess)
 
 
 OPS = Limit("ops", 60_000_000)

@@ -65,6 +65,9 @@ class Container:
     def only_child(self) -> "Container":
         return self.children[0] if self.children else Container(CHILD[self.message][1])
 
+    def meta_graphs(self) -> "list[Container]":
+        return {"SavedModel": self.children, "MetaGraphDef": [self]}.get(self.message, [])
+
     def own_fields(self) -> Any:
         """The message without its children and nodes."""
         return parse(self.message, b"".join(self.fields))

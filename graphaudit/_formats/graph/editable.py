@@ -23,8 +23,7 @@ class Editable:
         with Source(path) as source, blaming(path), collector_paused():
             self._root, is_text = read_container(source)
             self.graph = build_graph(source, self._root, is_text=is_text)
-        root = self._root
-        self._metas = {"SavedModel": root.children, "MetaGraphDef": [root]}.get(root.message, [])
+        self._metas = self._root.meta_graphs()
 
     def bodies(self) -> list[tuple[Nodes, Any]]:
         """Of each MetaGraphDef, the top-level nodes and all that is outside its graph."""
@@ -34,9 +33,8 @@ class Editable:
         """`kept` are the nodes to take from each of the bodies, if not all."""
         chosen = {meta.only_child(): indexes for meta, indexes in zip(self._metas, kept, strict=False)}
         if (sum(map(len, kept)) if kept else len(self.graph.nodes)) > EDITED_OPS.most:
-            cause = f"it has more than {EDITED_OPS.most:,} {EDITED_OPS.what}, which is graphaudit's limit"
             advice = "Use an earlier save." if kept else "If a leak has added them, use --prune."
-            raise FileError(self.graph.path, cause, advice)
+            raise FileError(self.graph.path, EDITED_OPS.excess, advice)
         with blaming(self.graph.path), collector_paused():
             message = parse(self._root.message, _encode(self._root, chosen))
         if self._root.skipped and not any(meta.HasField("object_graph_def") for meta in meta_graphs(message)):

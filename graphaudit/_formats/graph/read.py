@@ -86,7 +86,7 @@ def build_graph(
     is_text: bool = False,
     outside: dict[str, int] | None = None,
 ) -> Graph:
-    metas = {"SavedModel": root.children, "MetaGraphDef": [root]}.get(root.message, [])
+    metas = root.meta_graphs()
     meta = metas[0] if metas else Container("MetaGraphDef")
     graph = root if root.message == "GraphDef" else meta.only_child()
     library, nodes = graph.only_child(), graph.nodes.table

@@ -69,7 +69,7 @@ class Lifter:
             return "it is in a tf.function that runs eagerly"
         if self._has_cluster:
             return "the script uses a cluster"
-        fewest = self._fewest_elements["1" if compat.release() < (2,) else "2"].get(dtype.name)
+        fewest = self._fewest_elements[compat.generation()].get(dtype.name)
         if fewest is None:
             return f"a variable cannot hold {dtype.name}"
         return "it may be needed while the graph is built" if count < fewest else None

@@ -27,22 +27,8 @@ from graphaudit._source.values import (
     Value,
 )
 
-_BUILTINS = {
-    name: Library(f"builtins.{name}")
-    for name in [
-        "dict",
-        "enumerate",
-        "getattr",
-        "iter",
-        "list",
-        "object",
-        "reversed",
-        "sorted",
-        "super",
-        "tuple",
-        "zip",
-    ]
-}
+_FOLLOWED = ("dict", "enumerate", "getattr", "iter", "list", "object", "reversed", "sorted", "super", "tuple", "zip")
+_BUILTINS = {name: Library(f"builtins.{name}") for name in _FOLLOWED}
 # For a file that gets them from a module that was not found.
 _CUSTOMARY = {"tf": Library("tf"), "np": Library("numpy"), "slim": Library("tf.contrib.slim")}
 _TENSOR_PARTS = {"op", "initializer", "values", "indices", "c", "h"}

@@ -5,6 +5,7 @@ import tokenize
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from graphaudit._formats.files.storage import refuse_denied
 from graphaudit._formats.notebook import is_notebook, read_cells
 from graphaudit._model.codes import Code, Keys
 from graphaudit._model.collector import collector_paused
@@ -31,10 +32,12 @@ _LARGEST_FILE = 8 * MIB
 # The parser's own state holds no more levels of indentation.
 _DEEPEST_INDENT = 200
 _NOT_THE_USERS = ("site-packages", "dist-packages", "node_modules", "__pycache__")
-# Of a virtual environment, of TensorFlow, of its Estimator and of Keras.
+# The files by which each is known: a virtual environment, TensorFlow, its Estimator, and Keras.
 _LANDMARKS = (
-    *("pyvenv.cfg", "conda-meta", "bin/activate", "Scripts/activate"),
-    *("python/framework/ops.py", "python/estimator/estimator.py", "engine/training.py"),
+    *(["pyvenv.cfg"], ["conda-meta"], ["bin/activate", "bin/python"], ["Scripts/activate", "Scripts/python.exe"]),
+    ["python/framework/ops.py"],
+    ["python/estimator/estimator.py"],
+    ["engine/training.py", "activations.py", "constraints.py", "regularizers.py"],
 )
 
 
@@ -71,6 +74,7 @@ class _Reader:
         self.faults.setdefault(path, NOT_CHECKED.finding(f"{cause}.", severity=severity, location=location))  # type: ignore[arg-type]
 
     def files_at(self, given: str) -> Iterator[str]:
+        refuse_denied(given)
         path = os.path.abspath(given)
         if os.path.isfile(path):
             yield path
@@ -122,4 +126,4 @@ def _is_the_users(folder: str) -> bool:
     name = os.path.basename(folder)
     if name[0] == "." or name in _NOT_THE_USERS:
         return False
-    return not any(os.path.exists(os.path.join(folder, landmark)) for landmark in _LANDMARKS)
+    return not any(all(os.path.lexists(os.path.join(folder, file)) for file in files) for files in _LANDMARKS)

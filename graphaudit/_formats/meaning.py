@@ -30,6 +30,7 @@ def no_saves(path: str) -> FileError:
 
 def all_meanings(path: str) -> Iterator[Meaning | FileError]:
     """A folder means the model folders at or below it, in that order. An error stands for one that cannot be listed."""
+    storage.refuse_denied(path)
     if not storage.is_folder(path):
         folder, save = _locate(path)
         yield Meaning(folder._replace(saves=(save,), side_files=()) if save else folder, save)

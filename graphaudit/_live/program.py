@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphaudit._formats.files.storage import refuse_denied
 from graphaudit._formats.notebook import is_notebook, read_cells
 from graphaudit._live.interpreter import TOO_OLD, NoTensorFlowError, OldPythonError, find_interpreter, resolve
 from graphaudit._model.errors import FileError
@@ -80,6 +81,7 @@ def _find(name: str, python: str | None) -> str:
     folders = [os.path.dirname(resolve(named))] if named else []
     if found := shutil.which(name, path=os.pathsep.join([*folders, *os.get_exec_path()])):
         return found
+    refuse_denied(name)
     raise FileError(name, "no such script", "Check the path, or use -m for a module.")
 
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import graphaudit
+from tests.support import confined
 from tests.support.environments import SAMPLES
 from tests.support.helpers import cli, codes
 
@@ -43,6 +44,26 @@ def test_odd_read_only_and_linked_folders(leak, tmp_path, name):
     assert graphaudit.rewrite(folder, tmp_path / f"{name} small", verify=False).written
     done = cli("audit", "--", name, cwd=tmp_path, env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert (done.returncode, done.stderr, "graph-growth" in done.stdout) == (0, "", True)
+
+
+@pytest.mark.skipif(not confined.is_possible(), reason="needs namespaces")
+@pytest.mark.parametrize("command", ["audit", "size", "check", "trace", "rewrite"])
+@pytest.mark.parametrize("inside", ["", "model.ckpt-100.meta"])
+def test_what_is_behind_a_closed_folder_is_denied_and_not_missing(leak, tmp_path, command, inside):
+    closed = tmp_path / "closed"
+    closed.mkdir()
+    path = os.path.join(shutil.move(leak, closed), inside)
+    closed.chmod(0)
+    arguments = [command, path, *([tmp_path / "small"] if command == "rewrite" else [])]
+    unprivileged, _ = confined.SYSTEMS["unprivileged"]
+    done = subprocess.run(
+        [*unprivileged, sys.executable, "-m", "graphaudit", *arguments], capture_output=True, text=True, check=False
+    )
+    closed.chmod(0o700)
+    assert (done.returncode, done.stderr) == (
+        2,
+        f"graphaudit: {path}: permission denied. Check that you may read it.\n",
+    )
 
 
 def test_a_closed_pipe_is_quiet():

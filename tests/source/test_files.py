@@ -73,6 +73,16 @@ def test_what_is_not_the_users_is_skipped_unless_named(write, tmp_path):
     assert len(graphaudit.check(tmp_path / "env").findings) == 1
 
 
+def test_a_project_that_looks_a_little_like_keras_or_an_environment_is_read(write, tmp_path):
+    write("mine/engine/training.py", LEAK)
+    write("mine/bin/activate", "")
+    for name in ("engine/training", "activations", "constraints", "regularizers"):
+        write(f"copied_keras/{name}.py", LEAK)
+    result = graphaudit.check(tmp_path)
+    assert result.files == 1
+    assert [one.evidence["location"]["file"] for one in result.findings] == [str(tmp_path / "mine/engine/training.py")]
+
+
 def test_nothing_is_run(write, tmp_path):
     write("helper.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
     assert graphaudit.check(write("a.py", "import helper")).findings == ()

@@ -212,6 +212,16 @@ def is_folder(path: str) -> bool:
     return bool(((inside[0].info(inside[1]) if inside else _plain_info(path)) or (False, 0))[0])
 
 
+def refuse_denied(path: str) -> None:
+    """Behind a local folder that cannot be entered, anything would seem to be missing."""
+    try:
+        os.stat(path)
+    except PermissionError as error:
+        raise file_error(path, error) from None
+    except (OSError, ValueError):
+        pass
+
+
 def is_file(path: str) -> bool:
     return not (_info(path) or (True, 0))[0]
 

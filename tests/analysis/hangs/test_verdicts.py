@@ -1,4 +1,4 @@
-"""Each verdict of a dry run, from made-up events."""
+"""Each verdict on a hang, from made-up events."""
 
 import json
 import signal
@@ -11,6 +11,7 @@ from graphaudit._formats.protobuf.schema import message_class, node_def
 from graphaudit._live.decoding import Exited, Gone
 from graphaudit._live.dry_run import Follower
 from graphaudit._live.source import locate
+from graphaudit._live.trace import record_trace
 from graphaudit._probe import events, marks
 from graphaudit._probe.events import Stoppers
 from graphaudit._probe.ownership import Ownership
@@ -325,6 +326,57 @@ def test_a_stall_that_is_proven_is_not_sat_out(call):
     seen = events.Inspected(((line(CALL),),), is_in_tensorflow=True, run=run)
     result = dry_run(events.Started(Ownership()), 10, Exited(3), inspected=seen)
     assert (judged(result), "timeout" in result.findings[0].fix) == (("blocked", CALL), False)
+
+
+def stuck(cpu=0.0, others=(), **seen):
+    """The verdict, its line and its message, on a traced script that has trained and now waits at CALL."""
+    inspected = events.Inspected((*others, (line(CALL),)), **seen)
+    beat = events.Heartbeat(is_importing=False, evaluating_seconds=TIMEOUT if "keras" in seen else 0)
+    watch = watch_of([events.Started(Ownership()), events.TraceProgress(9), beat], cpu=cpu, inspected=inspected)
+    finding = record_trace(watch, TIMEOUT).stall
+    return (finding.code, finding.evidence["location"]["line"]), finding.message
+
+
+FEEDER = ((line(ELSEWHERE, "feed"),),)
+DEATH = (events.Crash("KeyError: 'label'", "KeyError: 'label'", (line(INPUT_FN, "feed"),)),)
+
+
+@pytest.mark.parametrize(
+    ("seen", "expected", "words"),
+    [
+        ({}, ("blocked", CALL), "no thread is left to fill it"),
+        ({"dead_threads": DEATH}, ("blocked", INPUT_FN), "KeyError: 'label'"),
+        ({"others": FEEDER}, ("blocked", ELSEWHERE), "waits at this line"),
+        ({"others": FEEDER, "cpu": 1.0}, ("spinning", ELSEWHERE), "goes round and round"),
+        ({"tasks": (("/job:ps/task:0", "localhost:1"),)}, ("blocked", CALL), "/job:ps/task:0 at localhost:1"),
+    ],
+)
+def test_a_session_that_waits_for_what_does_not_come(call, seen, expected, words):
+    found, message = stuck(is_in_tensorflow=True, run=call("queue")[-1], **seen)
+    assert (found, words in message) == (expected, True)
+
+
+def test_a_wait_for_a_checkpoint():
+    found, message = stuck(poll="runs/first")
+    assert (found, "checkpoint in runs/first" in message) == (("blocked", CALL), True)
+
+
+def repeated(count):
+    return events.EagerStage("Repeat", line(STAGE), (1,), (count,)), events.EagerStage("TensorSlice", None, rows=10)
+
+
+@pytest.mark.parametrize(
+    ("stages", "steps", "verdict", "words"),
+    [
+        (repeated(-1), None, "endless", "validation_steps is None"),
+        (repeated(-1), 0, "endless", "which Keras takes for no limit"),
+        ((), None, "slow", "nothing shows whether its input ends"),
+        (repeated(2), None, "slow", "has made no step"),
+    ],
+)
+def test_a_validation_of_keras(stages, steps, verdict, words):
+    found, message = stuck(cpu=1.0, keras=events.KerasLoop("fit", "validation_steps", steps, stages))
+    assert (found, words in message) == ((verdict, CALL), True)
 
 
 def test_a_worker_that_dies_in_a_call_is_a_crash(call):

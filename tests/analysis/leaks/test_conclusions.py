@@ -66,6 +66,43 @@ def test_a_new_graph_each_time_is_no_leak():
     assert trace(*adding(range(STEPS), graph=lambda step: step), *sampled()).findings == ()
 
 
+MODEL = """\
+class Model:
+    def __init__(self):
+        self.logits = dense(images)
+        self.loss = dense(self.logits)
+for epoch in range(9):
+    model = Model()
+    session.run(target.assign(weights * 2))
+"""
+
+
+@pytest.fixture
+def script(tmp_path):
+    path = tmp_path / "train.py"
+    path.write_text(MODEL)
+    return str(path)
+
+
+def test_a_model_that_is_built_again_is_blamed_on_the_call_that_builds_it(script):
+    stacks = [events.StackSeen(at, ((script, at, "__init__"), (script, 6, "<module>"))) for at in (3, 4)]
+
+    def layers(step):
+        for at in (3, 4):
+            yield events.NewOp(0, at, f"kernel{at}_{step}", "VariableV2")
+            yield events.NewOp(0, at, f"dense{at}_{step}", "MatMul", ("images", f"kernel{at}_{step}"))
+
+    added = [events.OpsAdded(step, step, tuple(layers(step))) for step in range(STEPS)]
+    site = only(trace(*stacks, *added, *sampled()).sites)
+    assert (site.source, site.kind, site.ops_per_step) == ("model = Model()", "model-rebuilt", 4)
+
+
+def test_a_fix_speaks_of_the_names_on_the_line(script):
+    _, *added = adding(range(1, STEPS + 1))
+    finding = only(trace(events.StackSeen(1, ((script, 7, "<module>"),)), *added, *sampled()).findings)
+    assert ("target" in finding.fix, "weights * 2" in finding.fix, "sess." in finding.fix) == (True, True, False)
+
+
 @pytest.mark.parametrize(
     ("files", "advice"),
     [(("tensorflow/python/ops/variables.py",), "Feed an array"), ((), "Keep an array that never changes")],
@@ -106,6 +143,11 @@ def test_a_function_made_anew_unless_the_old_ones_are_still_used():
     assert trace(*anew, events.FunctionReused(0), *sampled()).retraces == ()
 
 
+def piped(kind, *arguments, function_ops=()):
+    stage = events.EagerStage(kind, line(5), (1,), arguments, function_ops=function_ops)
+    return events.DatasetIterated((stage, events.EagerStage("TensorSlice", line(4), rows=10)))
+
+
 def cached(count):
     stages = [
         events.EagerStage("Cache", line(6), (1,), ("",)),
@@ -122,6 +164,9 @@ def cached(count):
         (sampled(20 * KIB, lambda step: {"tapes": step, "tape_site": line(8)}), "tapes", 8, "warning"),
         ([cached(-1), *sampled(20 * KIB)], "cache", 6, "warning"),
         ([cached(1), *sampled(MIB)], "cache", 6, "info"),
+        ([events.GraphsKept(9, "optimizer", "AdamOptimizer", line(2)), *sampled()], "graphs", 2, "warning"),
+        ([events.GraphsKept(9, "container", "models", None), *sampled(MIB)], "graphs", None, "warning"),
+        ([piped("Shuffle", 10), *sampled(MIB, lambda step: {"restarts": step // 20})], "shuffle", 5, "warning"),
         (sampled(MIB), "unknown", None, "warning"),
     ],
 )
@@ -141,6 +186,26 @@ def test_the_share_of_waiting_for_input():
     eager = trace(*sampled(gauges=lambda step: {"waited": step / 400}))
     assert eager.input_wait_share == pytest.approx(0.25)
     assert trace(*sampled(), events.StepWaited(150, 0.005)).input_wait_share == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("pipelines", "feeder", "blamed", "advice"),
+    [
+        ([], line(12, "rows"), 12, "Python feeds on one thread"),
+        ([piped("Map", function_ops=("DecodeJpeg",))], None, 5, "num_parallel_calls"),
+        ([], None, None, "Make that stage cheaper"),
+    ],
+)
+def test_steps_that_mostly_wait_for_input(pipelines, feeder, blamed, advice):
+    waiting = sampled(gauges=lambda step: {"waited": step * 0.0075, "feeder": feeder})
+    finding = only(trace(*pipelines, *waiting).findings)
+    location = finding.evidence["location"]
+    assert (finding.code, location and location["line"], advice in finding.fix) == ("input-bound", blamed, True)
+    assert finding.evidence["most_gain"] == pytest.approx(4)
+
+
+def test_graphs_that_are_kept_on_purpose_and_take_no_memory_are_healthy():
+    assert trace(events.GraphsKept(9, "container", "ensemble", None), *sampled()).findings == ()
 
 
 def test_each_ending():

@@ -4,21 +4,28 @@ from collections.abc import Iterable
 
 from graphaudit._analysis.fixes.fix import Fix, Setting, first_fitting
 
-FEED_INITIAL_VALUE = Fix("""Feed an array that is a variable's initial value when initialising:
-  value = $v1.placeholder(array.dtype, array.shape)
-  variable = $v1.get_variable("embedding", initializer=value)
-  sess.run($v1.global_variables_initializer(), {value: array})    # the call that you already have""")
+# TensorFlow converts an array as it embeds it: NumPy's float64 mostly ends up as float32.
+_PLACEHOLDER = (
+    "  value = $v1.placeholder(dtype, array.shape)    # the dtype that it has in the graph, such as tf.float32\n"
+)
+_SAME_VARIABLE = """\
+  # Keep your own call and its arguments. A get_variable takes initializer=value, and then no shape.
+  variable = $v1.Variable(value, name=name, trainable=trainable)
+"""
+FEED_INITIAL_VALUE = Fix(
+    f"Feed an array that is a variable's initial value when initialising:\n{_PLACEHOLDER}{_SAME_VARIABLE}"
+    "  sess.run($v1.global_variables_initializer(), {value: array})    # the call that you already have"
+)
 SCAFFOLD_INITIAL_VALUE = Fix(
-    """Feed an array that is a variable's initial value through a Scaffold:
-  value = $v1.placeholder(array.dtype, array.shape)
-  variable = $v1.get_variable("embedding", initializer=value)
-  scaffold = $v1.train.Scaffold(init_feed_dict={value: array})    # give it to the EstimatorSpec or the session""",
+    f"Feed an array that is a variable's initial value through a Scaffold:\n{_PLACEHOLDER}{_SAME_VARIABLE}"
+    "  scaffold = $v1.train.Scaffold(init_feed_dict={value: array})    # give it to the EstimatorSpec or the session",
     until="2.15",
 )
-UNSAVED_VARIABLE = Fix("""Keep an array that never changes in a variable that is neither trained nor saved:
-  value = $v1.placeholder(array.dtype, array.shape)
-  table = $v1.Variable(value, trainable=False, collections=[])
-  sess.run(table.initializer, {value: array})    # in every new session""")
+UNSAVED_VARIABLE = Fix(
+    f"Keep an array that never changes in a variable that is neither trained nor saved:\n{_PLACEHOLDER}"
+    "  table = $v1.Variable(value, trainable=False, collections=[])\n"
+    "  sess.run(table.initializer, {value: array})    # in every new session"
+)
 ARRAYS_AS_INPUT = Fix(
     """If the input function returns the array, let TensorFlow feed it in batches:
   input_fn = $v1.estimator.inputs.numpy_input_fn({"x": array}, labels, batch_size=128, num_epochs=1, shuffle=False)""",
@@ -27,13 +34,14 @@ ARRAYS_AS_INPUT = Fix(
 )
 FETCH_FROM_PYTHON = Fix(
     """If the model uses it, fetch it from Python. That needs no session, but an exported model cannot do it:
-  table = $v1.py_func(lambda: array, [], tf.as_dtype(array.dtype))
+  array = array.astype(dtype.as_numpy_dtype)    # the dtype that it has in the graph, such as tf.float32
+  table = $v1.py_func(lambda: array, [], dtype)
   table.set_shape(array.shape)""",
     until="2.15",
 )
 EAGER_VARIABLE = Fix(
     """Hold the array in a variable, made once outside the function:
-  table = tf.Variable(array, trainable=False)""",
+  table = tf.Variable(array, dtype=dtype, trainable=False)    # or True, for weights that you train""",
     since="2.0",
 )
 ROWS_FROM_PYTHON = Fix(
@@ -51,13 +59,13 @@ TABLE_FROM_FILE = Fix(
     since="1.14",
 )
 CONVERT_ONCE = Fix("""Each op that is handed a NumPy array makes its own copy. Convert it once, and pass the tensor on:
-  table = tf.convert_to_tensor(array)    # once""")
+  table = tf.convert_to_tensor(array, dtype)    # once, with the dtype that it has in the graph""")
 RESTORE_WEIGHTS = Fix("""The weights are usable: build the model in code, then
   $v1.train.Saver().restore(sess, prefix)""")
 
 
 def fix_for_roles(roles: Iterable[str], setting: Setting) -> str:
-    return "\n".join(filter(None, (_for_role(role, setting) for role in dict.fromkeys(roles))))
+    return "\n".join(filter(None, dict.fromkeys(_for_role(role, setting) for role in dict.fromkeys(roles))))
 
 
 def _for_role(role: str, setting: Setting) -> str:

@@ -33,7 +33,13 @@ _TELLING_METHODS = {"assign", "assign_add", "assign_sub", "apply_gradients", "co
 _ITERATOR_METHODS = {"make_one_shot_iterator", "make_initializable_iterator"}
 _KERAS_RUNS = re.compile(r"(fit|predict|evaluate)(_\w+)?|(train|test)_on_batch")
 _ESTIMATOR_MODES = {"evaluate": "eval", "predict": "infer", "train": "train", "fit": "train"}
-_SPEC_MODES = {"EvalSpec": "eval", "TrainSpec": "train"}
+# What keeps an input function for later: the mode, and the position and name of that parameter.
+_SET_UPS = {
+    "TrainSpec": ("train", 0, "input_fn"),
+    "EvalSpec": ("eval", 0, "input_fn"),
+    "Experiment": ("eval", 2, "eval_input_fn"),
+    "ValidationMonitor": ("eval", 2, "input_fn"),
+}
 PREDICTIONS = "predictions"
 
 _ROLES = {
@@ -100,8 +106,9 @@ class Libraries:
             return Tensor(
                 "several" if last.endswith(("s", "collection", "ref")) else "one", name=_name_in(arguments, 0)
             )
-        if last in _SPEC_MODES:
-            call.input = self._input(arguments, _SPEC_MODES[last], site)
+        if last in _SET_UPS:
+            mode, position, parameter = _SET_UPS[last]
+            call.input = self._input(arguments.get(position, parameter), mode, site)
             return Made(name, site)
         stream = _epochs(last, arguments, site)
         if role == "stage":
@@ -140,7 +147,7 @@ class Libraries:
         if isinstance(receiver, Array):
             return receiver if name not in ("mean", "std", "max", "min", "sum", "keys") else UNKNOWN, call
         if (mode := _ESTIMATOR_MODES.get(name)) and (kind == "estimator" or _takes_input_function(call)):
-            call.input = self._input(arguments, mode, site)
+            call.input = self._input(arguments.get(0, "input_fn"), mode, site)
             return Made(PREDICTIONS, site, call.input) if name == "predict" else UNKNOWN, call
         if kind == "keras model":
             call.does = FITS if _KERAS_RUNS.fullmatch(name) else BUILDS | LAYERS if name in ("add", "compile") else 0
@@ -179,9 +186,8 @@ class Libraries:
             return Tensor("several" if _GIVES_SEVERAL.search(name) else "one", stream)
         return UNKNOWN
 
-    def _input(self, arguments: Arguments, mode: str, site: Site) -> Stream:
-        function = arguments.get(0, "input_fn") or UNKNOWN
-        if isinstance(function, Made) and not function.name.endswith("_input_fn"):
+    def _input(self, function: Value | None, mode: str, site: Site) -> Stream:
+        if function is None or (isinstance(function, Made) and not function.name.endswith("_input_fn")):
             return Stream()
         return streams.stream_of(
             self._invoke(function, Arguments((), {"mode": Constant(mode), "params": UNKNOWN}), site)

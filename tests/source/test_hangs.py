@@ -29,6 +29,13 @@ def model_fn(features, mode):
     %s
     return tf.estimator.EstimatorSpec(mode, train_op=update(features))
 """
+EXPERIMENT = """
+def generate(**options):
+    def experiment(folder):
+        return tf.contrib.learn.Experiment(model, lambda: rows, eval_input_fn=lambda: rows.repeat(), **options)%s
+    return experiment
+learn_runner.run(generate(%s), "out")
+"""
 
 ENDLESS = {
     "lambda": "model.evaluate(lambda: rows.repeat().map(parse).batch(2))  # AT",
@@ -43,6 +50,8 @@ ENDLESS = {
     "fused": "model.evaluate(lambda: rows.apply(tf.contrib.data.shuffle_and_repeat(5)))  # AT",
     "tensors": "model.evaluate(lambda: ({'x': tf.constant(x)}, tf.ones([4])))  # AT",
     "spec": "tf.estimator.EvalSpec(lambda: rows.repeat(), steps=None)  # AT",
+    "experiment": EXPERIMENT % ("  # AT", "eval_steps=None"),
+    "monitor": "tf.contrib.learn.monitors.ValidationMonitor(input_fn=lambda: rows.repeat())  # AT",
     "predict": "for one in model.predict(lambda: rows.repeat()):  # AT\n    print(one)",
     "unknown estimator": "load().evaluate(input_fn=lambda: read().repeat())  # AT",
     "waiting": WAITING % ("", "pass"),
@@ -59,6 +68,13 @@ HEALTHY = {
     "changed later": "n = 1\nmodel.evaluate(lambda: rows.repeat(n))\nn = None",
     "options": "model.evaluate(lambda: rows.repeat(), **options)",
     "default spec": "tf.estimator.EvalSpec(lambda: rows.repeat())",
+    "default experiment": EXPERIMENT % ("", "train_steps=9"),
+    "experiment with unknown steps": EXPERIMENT % ("", "eval_steps=flags.steps"),
+    "experiment that repeats its training": (
+        "tf.contrib.learn.Experiment(model, lambda: rows.repeat(), lambda: rows, eval_steps=None)"
+    ),
+    "monitor with steps": "tf.contrib.learn.monitors.ValidationMonitor(input_fn=lambda: rows.repeat(), eval_steps=1)",
+    "monitor of arrays": "tf.contrib.learn.monitors.ValidationMonitor(x, y, every_n_steps=50)",
     "some predictions": "p = model.predict(lambda: rows.repeat())\nlist(itertools.islice(p, 5)); list(zip(p, x))",
     "left loop": "for one in model.predict(lambda: rows.repeat()):\n    break",
     "unknown tensors": "model.evaluate(lambda: tf.cast(read(), tf.float32))",

@@ -13,6 +13,9 @@ LIMIT_EVALUATE = Fix(
 LIMIT_EVAL_SPEC = Fix(
     "Or bound the call:\n  eval_spec = tf.estimator.EvalSpec(input_fn, steps=rows // batch_size)", "1.4", "2.15"
 )
+LIMIT_EVAL_STEPS = Fix(
+    "Or bound the evaluation, by passing this where it is set up:\n  eval_steps=rows // batch_size", until="1.15"
+)
 LIMIT_PREDICT = Fix(
     "Or read only as many predictions as you need:\n  predictions = list(itertools.islice(predictions, rows))",
     until="2.15",

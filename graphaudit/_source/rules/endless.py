@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from graphaudit._analysis.fixes import hangs
 from graphaudit._analysis.fixes.fix import Fix, first_fitting
@@ -17,6 +18,21 @@ _WITHOUT_END = re.compile(r"True|1|not \w[\w.]*\.should_stop\(\)|.* in (itertool
 _STOPPING = re.compile(r"request_stop\(|\bexit\(")
 
 
+class _Evaluation(NamedTuple):
+    reader: str
+    steps: tuple[int, str]  # the position and name of that parameter
+    bound: Fix
+    has_default_limit: bool = False
+
+
+_EVALUATIONS = {
+    "evaluate": _Evaluation("evaluate()", (1, "steps"), hangs.LIMIT_EVALUATE),
+    "EvalSpec": _Evaluation("an evaluation with steps=None", (1, "steps"), hangs.LIMIT_EVAL_SPEC, True),
+    "Experiment": _Evaluation("an evaluation with eval_steps=None", (5, "eval_steps"), hangs.LIMIT_EVAL_STEPS, True),
+    "ValidationMonitor": _Evaluation("a monitor without eval_steps", (4, "eval_steps"), hangs.LIMIT_EVAL_STEPS),
+}
+
+
 def faults(picture: Picture) -> Iterator[Fault]:
     for call in picture.calls:
         yield from _of_call(call)
@@ -26,18 +42,17 @@ def faults(picture: Picture) -> Iterator[Fault]:
 
 
 def may_be_hooked(call: Call) -> bool:
-    hooks = call.arguments.get(None, "hooks", "monitors")
+    hooks = call.arguments.get(None, "hooks", "monitors", "eval_hooks")
     return not is_none(hooks) and not (isinstance(hooks, Items) and hooks.is_exact and not hooks.items)
 
 
 def _of_call(call: Call) -> Iterator[Fault]:
-    if call.name == ".evaluate" and call.input and is_none(call.arguments.get(1, "steps")):
-        yield from _fault("evaluate()", call.site, call.input, hangs.LIMIT_EVALUATE, is_sure=not may_be_hooked(call))
-    elif (
-        call.name.endswith(".EvalSpec") and call.input and (steps := call.arguments.get(1, "steps")) and is_none(steps)
-    ):
-        reader = "an evaluation with steps=None"
-        yield from _fault(reader, call.site, call.input, hangs.LIMIT_EVAL_SPEC, is_sure=not may_be_hooked(call))
+    if call.input and (evaluation := _EVALUATIONS.get(call.name.rpartition(".")[2])):
+        steps = call.arguments.get(*evaluation.steps)
+        if is_none(steps) and (steps or not evaluation.has_default_limit):
+            yield from _fault(
+                evaluation.reader, call.site, call.input, evaluation.bound, is_sure=not may_be_hooked(call)
+            )
     elif call.name == "for" and isinstance(read := call.receiver, Made) and read.name == PREDICTIONS:
         stream = Stream() if can_be_left(call.site) else read.stream
         yield from _fault("reading every prediction", call.site, stream, hangs.LIMIT_PREDICT, through=read.site)

@@ -290,29 +290,39 @@ def is_large(graph=None, size=ARRAY.nbytes):
     return (graph or v1.get_default_graph()).as_graph_def().ByteSize() > size
 
 
-@scenario("FEED_INITIAL_VALUE", "variable = v1.Variable(array); sess.run(variable.initializer)")
-def _(code):
-    names = run(code, array=ARRAY, sess=v1.Session())
-    return is_large(), rounded(names["sess"].run(names["variable"]).sum())
+# As word vectors come: float64 in NumPy, and float32 and frozen in the model.
+VECTORS = {"array": ARRAY.astype(np.float64), "dtype": tf.float32, "name": "words", "trainable": False}
+FROZEN = "variable = v1.Variable(array, dtype=dtype, name=name, trainable=trainable)"
 
 
-@scenario("SCAFFOLD_INITIAL_VALUE", "variable = v1.Variable(array); scaffold = None")
+def described(session, variable):
+    return variable.name, variable.dtype, len(v1.trainable_variables()), rounded(session.run(variable).sum())
+
+
+@scenario("FEED_INITIAL_VALUE", FROZEN + "; sess.run(variable.initializer)")
 def _(code):
-    names = run(code, array=ARRAY)
+    names = run(code, sess=v1.Session(), **VECTORS)
+    return is_large(), described(names["sess"], names["variable"])
+
+
+@scenario("SCAFFOLD_INITIAL_VALUE", FROZEN + "; scaffold = None")
+def _(code):
+    names = run(code, **VECTORS)
     with v1.train.MonitoredSession(v1.train.ChiefSessionCreator(names["scaffold"])) as session:
-        return is_large(), rounded(session.run(names["variable"]).sum())
+        return is_large(), described(session, names["variable"])
 
 
-@scenario("UNSAVED_VARIABLE", "table = tf.constant(array)")
+@scenario("UNSAVED_VARIABLE", "table = tf.constant(array, dtype)")
 def _(code):
-    names = run(code, array=ARRAY, sess=v1.Session())
-    return is_large(), (rounded(names["sess"].run(tf.gather(names["table"], 3))), v1.global_variables())
+    names = run(code, sess=v1.Session(), **VECTORS)
+    row = tf.gather(names["table"], 3)
+    return is_large(), (rounded(names["sess"].run(row)), row.dtype, v1.global_variables())
 
 
-@scenario("FETCH_FROM_PYTHON", "table = tf.constant(array)")
+@scenario("FETCH_FROM_PYTHON", "table = tf.constant(array, dtype)")
 def _(code):
-    table = run(code, array=ARRAY)["table"]
-    return is_large(), (rounded(v1.Session().run(tf.gather(table, 3))), table.get_shape().as_list())
+    table = run(code, **VECTORS)["table"]
+    return is_large(), (rounded(v1.Session().run(tf.gather(table, 3))), table.dtype, table.get_shape().as_list())
 
 
 def read_all(tensors, most=300):
@@ -356,15 +366,15 @@ def _(code):
 
 @scenario("CONVERT_ONCE", "table = array")
 def _(code):
-    table = run(code, array=ARRAY)["table"]
-    rows = [tf.gather(table, row) for row in range(3)]
+    table = run(code, **VECTORS)["table"]
+    rows = [tf.reduce_sum(tf.constant(float(factor)) * table, 0) for factor in range(3)]
     return is_large(size=2 * ARRAY.nbytes), rounded(v1.Session().run(rows))
 
 
 @scenario("EAGER_VARIABLE", "table = array", is_eager=True)
 def _(code):
-    table = run(code, array=ARRAY)["table"]
-    function = tf.function(lambda: tf.gather(table, 3)).get_concrete_function()
+    table = run(code, **VECTORS)["table"]
+    function = tf.function(lambda: (tf.constant(2.0) * table)[3]).get_concrete_function()
     return is_large(function.graph), rounded(function())
 
 
@@ -463,6 +473,16 @@ def _(code):
 def _(code):
     spec = run(code, input_fn=ones, rows=20, batch_size=4)["eval_spec"]._replace(hooks=(Fuse(),))
     tf.estimator.train_and_evaluate(estimator(), tf.estimator.TrainSpec(ones, 1), spec)
+    return Fuse.steps
+
+
+@scenario("LIMIT_EVAL_STEPS", "eval_steps=None", result=5)
+@hangs
+def _(code):
+    model = estimator(is_old=True).fit(input_fn=ones, steps=1)
+    model.evaluate = functools.partial(lambda call, **given: call(**{**given, "hooks": [Fuse()]}), model.evaluate)
+    call = f"tf.contrib.learn.Experiment(model, ones, ones, eval_delay_secs=0, {code}).evaluate()"
+    run(call, model=model, ones=ones, rows=20, batch_size=4)
     return Fuse.steps
 
 

@@ -151,6 +151,9 @@ class Expressions(Machine, ABC):
             table.is_exact &= isinstance(key, Constant)
         return table
 
+    def _on_pair(self, node: Node) -> Value:
+        return Items([self.value(part(node, "key")), self.value(part(node, "value"))])
+
     def owner_and_name(self, node: Node) -> tuple[Value, str]:
         """Of an attribute. Most are plain dotted names, whose text is faster to split than their tree to walk."""
         dotted = _DOTTED.fullmatch(node.text or b"") if node.end_byte - node.start_byte < _LONGEST_STRING else None
@@ -260,10 +263,21 @@ def element_of(value: Value) -> Value:
     return UNKNOWN if isinstance(element, Constant) and not value.is_exact else element
 
 
+def table_of(pairs: Value) -> Table:
+    """What dict() makes of them."""
+    if isinstance(pairs, Table):
+        return Table(dict(pairs.entries), pairs.is_exact)
+    table, pair = Table({}), element_of(pairs)
+    forget(table, pair.items[1] if isinstance(pair, Items) and len(pair.items) == 2 else UNKNOWN)
+    return table
+
+
 def forget(holder: Items | Table, added: Value = UNKNOWN) -> None:
     """It has been changed in a way that is not followed."""
     holder.is_exact = False
     if isinstance(holder, Table):
         holder.entries = {key: UNKNOWN if isinstance(old, Constant) else old for key, old in holder.entries.items()}
+        if isinstance(added, (Tensor, Table)) and len(holder.entries) < _MOST_ITEMS:
+            holder.entries[len(holder.entries),] = added  # under a key that no lookup finds
     elif len(holder.items) < _MOST_ITEMS:
         holder.items.append(added)

@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from tree_sitter import Node
 
 from graphaudit._source import parameters
-from graphaudit._source.expressions import element_of, forget
+from graphaudit._source.expressions import element_of, forget, table_of
 from graphaudit._source.libraries import Libraries
 from graphaudit._source.machine import Frame
 from graphaudit._source.objects import Objects
@@ -237,7 +237,11 @@ class _Interpreter(Objects):
         elif name == "builtins.zip":
             return Items([Items([element_of(one) for one in arguments.positional])], is_exact=False)
         elif name == "builtins.dict":
-            return Table(dict(arguments.keywords.items()), not arguments.positional and not arguments.is_open)
+            table = table_of(first) if arguments.positional else Table({})
+            if arguments.is_open:
+                forget(table)
+            table.entries.update(arguments.keywords.items())
+            return table
         elif name == "builtins.getattr" and isinstance(second, Constant) and isinstance(second.value, str):
             return self.attribute(first, second.value, site.node)
         elif name == "builtins.super":

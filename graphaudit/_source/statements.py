@@ -8,7 +8,7 @@ from functools import partial
 
 from tree_sitter import Node
 
-from graphaudit._source.expressions import Expressions, element_of
+from graphaudit._source.expressions import Expressions, element_of, table_of
 from graphaudit._source.guards import guard
 from graphaudit._source.machine import Exit
 from graphaudit._source.picture import Block, Call, Loop
@@ -236,7 +236,8 @@ class Statements(Expressions):
             return ""
 
         rest(0)
-        return Items(elements, is_exact=False) if body.type != "pair" else UNKNOWN
+        made = Items(elements, is_exact=False)
+        return table_of(made) if body.type == "pair" else made
 
     _on_list_comprehension = _on_generator_expression = comprehension
     _on_set_comprehension = _on_dictionary_comprehension = comprehension

@@ -192,6 +192,8 @@ def flattened(values: list[Value], depth: int = 3) -> list[Value]:
         if isinstance(value, (Items, Table)):
             inner = value.items if isinstance(value, Items) else list(value.entries.values())
             flat += flattened(inner, depth - 1) if depth else [UNKNOWN]
+            if isinstance(value, Table) and not value.is_exact:
+                flat.append(UNKNOWN)
         else:
             flat.append(value)
     return flat

@@ -37,6 +37,24 @@ def generate(**options):
 learn_runner.run(generate(%s), "out")
 """
 
+COLUMNS = """
+def read():
+    files = tf.train.string_input_producer(["rows.csv"], num_epochs=%s)  # AT
+    columns = tf.decode_csv(tf.TextLineReader().read(files)[1], [[0], [0]])
+    %s
+    features = tf.train.batch(features, 32)
+    return features, features.pop("label")
+model.evaluate(read)
+"""
+WAYS_TO_NAME_COLUMNS = [
+    "features = dict(zip(names, columns))",
+    "features = dict(zip(names, columns)); features.pop(unused)",
+    "features = dict({'age': columns[0]}, weight=tf.ones([]))",
+    "features = {name: column for name, column in zip(names, columns)}",
+    "features = {}\n    for at, name in enumerate(names):\n        features[name] = columns[at]",
+    "features = {}; features.update(dict(zip(names, columns)))",
+]
+
 ENDLESS = {
     "lambda": "model.evaluate(lambda: rows.repeat().map(parse).batch(2))  # AT",
     "chain": "def f():\n    return (rows\n        .repeat()  # AT\n        .batch(2))\nmodel.evaluate(input_fn=f)",
@@ -107,6 +125,18 @@ def test_what_never_ends_is_named(check, case):
 @pytest.mark.parametrize("case", HEALTHY)
 def test_healthy_code_has_no_finding(check, case):
     assert check(SET_UP + HEALTHY[case]) == ()
+
+
+@pytest.mark.parametrize("naming", WAYS_TO_NAME_COLUMNS)
+def test_an_input_is_followed_through_a_dict(check, naming):
+    assert check(SET_UP + COLUMNS % (1, naming)) == ()
+    finding = only(check(SET_UP + COLUMNS % (None, naming)))
+    assert (finding.code, finding.evidence["location"]["source"][-4:]) == ("endless", "# AT")
+
+
+@pytest.mark.parametrize("naming", ["features = dict(parse(columns))", "features = {}; features.update(age=columns)"])
+def test_a_dict_of_unknown_tensors_is_not_called_plain(check, naming):
+    assert check(SET_UP + COLUMNS % (1, naming)) == ()
 
 
 @pytest.mark.parametrize("code", OTHERS)

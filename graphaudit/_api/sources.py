@@ -66,12 +66,12 @@ class _Reader:
         self.faults: dict[str, Finding] = {}
         self.unlisted: list[str] = []
 
-    def note(self, path: str, cause: str, text: Text | None = None, line: int = 1) -> None:
+    def note(self, path: str, cause: str, text: Text | None = None, line: int = 1, fix: str | None = None) -> None:
         is_beside_the_point = text and not any(word in text.code for word in ("tensorflow", "tf.", "keras"))
         source = text.lines[min(line, len(text.lines)) - 1].strip()[:200] if text else None
         location = Location(path, line, "<module>", source, text.cell if text else None)
         severity = "info" if is_beside_the_point else None
-        self.faults.setdefault(path, NOT_CHECKED.finding(f"{cause}.", severity=severity, location=location))  # type: ignore[arg-type]
+        self.faults.setdefault(path, NOT_CHECKED.finding(f"{cause}.", severity=severity, fix=fix, location=location))  # type: ignore[arg-type]
 
     def files_at(self, given: str) -> Iterator[str]:
         refuse_denied(given)
@@ -101,7 +101,11 @@ class _Reader:
             if len(text.code) > _LARGEST_FILE or text.indents() > _DEEPEST_INDENT:
                 self.note(path, "it is too large or too deeply nested to be checked", text)
                 return []
-            if line := text.first_error():
+            if (line := text.first_error()) and not _is_meant_as_python(text):
+                fix = "If it is a launcher, check the folder of the scripts that it starts."
+                self.note(path, "it is not Python, and nothing that it starts is followed", text, fix=fix)
+                return []
+            if line:
                 self.note(
                     path, "this is neither Python 2 nor 3, so the statement that holds it is not checked", text, line
                 )
@@ -120,6 +124,10 @@ def _texts(path: str) -> list[Text]:
         raise FileError(path, f"it cannot be read: {error.strerror}", "") from None
     except (SyntaxError, ValueError, LookupError):
         raise FileError(path, "it is neither in UTF-8 nor in an encoding that it declares", "") from None
+
+
+def _is_meant_as_python(text: Text) -> bool:
+    return text.path.endswith(".py") or is_notebook(text.path) or "python" in text.lines[0].partition("#!")[2]
 
 
 def _is_the_users(folder: str) -> bool:

@@ -55,6 +55,13 @@ def test_a_bad_file_costs_one_finding(write, tmp_path, data):
     }
 
 
+def test_a_launcher_is_not_called_faulty(write):
+    finding = only(graphaudit.check(write("run.sh", "#!/bin/sh\ncd work\npython train.py\n")).findings)
+    assert (finding.code, "launcher" in finding.fix) == ("not-checked", True)
+    unnamed = write("train", f"#!/usr/bin/python\n{LEAK}cd work\n")
+    assert {one.code for one in graphaudit.check(unnamed).findings} == {"graph-growth", "not-checked"}
+
+
 def test_a_notebook_is_one_program(write):
     sources = ["# Title", "%matplotlib inline\nimport tensorflow as t", "!ls\nwhile True:\n    sess.run(t.ones(1))"]
     cells = [{"cell_type": "code" if number else "markdown", "source": one} for number, one in enumerate(sources)]

@@ -6,7 +6,7 @@ import click
 
 from graphaudit._model.result import Finding
 from graphaudit._model.units import first_few
-from graphaudit._report.evidence import exhibits
+from graphaudit._report.evidence import exhibits, place
 from graphaudit._report.layout import paragraph, printable, table
 from graphaudit._report.screen import Fold, Part
 
@@ -35,8 +35,9 @@ def fix_lines(fix: str, label: str = "Fix") -> list[str]:
     return _labelled(label, lines)
 
 
-def headline(finding: Finding) -> list[str]:
-    first, *rest = paragraph(f"{finding.severity}  {finding.code}: {finding.message}", 2, 0)
+def headline(finding: Finding, where: str = "") -> list[str]:
+    message = f"{finding.message} See {where}." if where else finding.message
+    first, *rest = paragraph(f"{finding.severity}  {finding.code}: {message}", 2, 0)
     return ["", coloured(finding.severity) + first[len(finding.severity) :], *rest]
 
 
@@ -56,8 +57,8 @@ def finding_lines(
     """If these findings lead the report, the first is never cut short."""
     listed = list(findings)
     for position, finding in enumerate(listed):
-        brief = headline(finding)
-        full = [*brief, *_body(finding, with_evidence, name_files)]
+        brief = headline(finding, place(finding.evidence.get("location")))
+        full = [*headline(finding), *_body(finding, with_evidence, name_files)]
         if position == 0 and leads:
             yield from full
         else:

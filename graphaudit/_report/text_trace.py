@@ -16,7 +16,9 @@ _OF_GROWTH = ("graph-growth", "memory-growth", "retracing")
 
 def summary(result: TraceResult) -> str:
     parts = [f"Watched {plural(result.steps, 'step')}, {_ENDINGS[result.ended_by]}."]
-    if result.first_step_seconds and result.last_step_seconds:
+    if result.first_step_seconds and result.first_step_seconds == result.last_step_seconds:
+        parts.append(f"A step took {format_seconds(result.first_step_seconds)}.")
+    elif result.first_step_seconds and result.last_step_seconds:
         parts.append(
             f"A step took {format_seconds(result.first_step_seconds)} at the "
             f"start and {format_seconds(result.last_step_seconds)} at the end."
@@ -24,7 +26,7 @@ def summary(result: TraceResult) -> str:
     if result.input_wait_share is not None:
         parts.append(f"It waits for input {result.input_wait_share:.0%} of the time.")
     if result.resident_bytes_per_step is None:
-        parts.append("That is too few steps to judge memory.")
+        parts.append("That is too few steps in one process to judge memory.")
     else:
         is_told = result.sites or result.retraces or any(one.code == "memory-growth" for one in result.findings)
         is_doubtful = result.resident_bytes_per_step >= KIB and not is_told

@@ -2,7 +2,10 @@ import shutil
 
 import pytest
 
+from graphaudit._api.sources import NOT_CHECKED
+from graphaudit._model.live import Location
 from graphaudit._report.screen import SCREEN_LINES, Fold, fitted, unfolded
+from graphaudit._report.text_findings import finding_lines
 from tests.support.environments import SAMPLES
 from tests.support.helpers import cli
 
@@ -14,6 +17,11 @@ def test_the_earlier_folds_open_first():
     assert fitted(parts, 10)[:-2] == ["answer", *"aaaaa", "B"]
     assert "--full" in fitted(parts, 10)[-1]
     assert fitted(parts[:3]) == list(unfolded(parts[:3]))
+
+
+def test_a_folded_finding_keeps_its_line():
+    findings = [NOT_CHECKED.finding("it is large.", location=Location("a.py", at, "f", "")) for at in (3, 7)]
+    assert "See a.py:7." in " ".join(fitted(list(finding_lines(findings)), 1))
 
 
 def fits(*arguments):

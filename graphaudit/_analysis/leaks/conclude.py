@@ -201,7 +201,8 @@ def _growth_findings(leaks: Sequence[Leak], version: str | None, parse: Parse) -
         group = [leak.site for leak in (first, *others)]
         ops, size = sum(site.ops_per_step for site in group), sum(site.bytes_per_step for site in group)
         data = f" and {format_bytes(size)} of constants" if size >= 64 else ""
-        rate = f"{plural(len(group), 'line adds', 'lines add')} {format_number(ops)} ops{data} a step."
+        added = "1 op" if format_number(ops) == "1" else f"{format_number(ops)} ops"
+        rate = f"{plural(len(group), 'line adds', 'lines add')} {added}{data} a step."
         line = _line_of(first.site)
         yield GRAPH_GROWTH.finding(
             f"{rate} {KINDS[kind].repeated}.",

@@ -37,7 +37,10 @@ def crash_finding(failure: Failure, script: Script, remark: str = "") -> Finding
         if versions.supports_run(script.version):
             fix += " For the arrays, `graphaudit run` does that with no edit: put it in place of this command."
     elif failure.is_python_2:
-        fix = f"This looks like Python 2 code, which graphaudit cannot run. {versions.WITHOUT_RUNNING}"
+        fix = (
+            "This line looks like Python 2, and graphaudit runs only Python 3: port it, and run again. "
+            f"If there is too much to port, {versions.WITHOUT_RUNNING}"
+        )
     elif versions.is_error_of_version_1_code(failure.error, script.version):
         fix = (
             f"This looks like TensorFlow 1 code, and it ran in {script.version}. "

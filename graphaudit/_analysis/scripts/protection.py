@@ -63,4 +63,5 @@ def protection_findings(files: Files | None) -> list[Finding]:
 
 
 def _named(paths: Sequence[str]) -> str:
-    return first_few([path.removeprefix(os.getcwd() + os.sep) for path in paths])
+    """The project's own files come before those that libraries keep elsewhere, such as a cache of fonts."""
+    return first_few(sorted((path.removeprefix(os.getcwd() + os.sep) for path in paths), key=os.path.isabs))

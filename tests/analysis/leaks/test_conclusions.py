@@ -8,6 +8,7 @@ from graphaudit._live.trace import record_trace
 from graphaudit._live.watch import Watch
 from graphaudit._model.units import KIB, MIB
 from graphaudit._probe import events
+from graphaudit._report.text_trace import summary
 from tests.support.helpers import codes, only
 from tests.support.replay import ENDED, Replay, line, watch_of
 
@@ -221,6 +222,21 @@ def test_a_crash(version, advice):
     error = "AttributeError: module 'tensorflow' has no attribute 'placeholder'"
     result = trace(events.Ended(events.Crash(error, error, (line(2),))), version=version)
     assert (result.ended_by, advice in only(result.findings).fix) == ("crash", True)
+
+
+def test_a_line_of_python_2_is_to_be_ported():
+    error = "AttributeError: 'dict' object has no attribute 'iteritems'"
+    assert "port it" in only(trace(events.Ended(events.Crash(error, error, (line(2),)))).findings).fix
+
+
+def test_one_op_is_singular():
+    result = trace(*adding(range(1, STEPS + 1), [("best", "ArgMax", ("logits",))]), *sampled())
+    assert only(result.findings).message.startswith("1 line adds 1 op a step.")
+
+
+def test_a_steady_step_time_is_given_once():
+    readings = [events.Sampled(step, step / 64, 500 * MIB) for step in range(STEPS)]
+    assert "A step took 15.6 ms." in summary(trace(*readings))
 
 
 def test_a_hook_that_was_not_found_is_told():

@@ -1,6 +1,7 @@
 """Converts the saves of a selection one at a time, and hands them to a writer."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from graphaudit._analysis.causes.leftovers import Sort
@@ -31,6 +32,9 @@ from graphaudit._rewrite.prune import Pruning
 from graphaudit._rewrite.sources import Selection
 from graphaudit._rewrite.writer import FEEDS_FILE, Writer
 
+# TensorFlow takes about 15 KB and a third of a millisecond to load an op.
+_MOST_PRUNED_TO_LOAD = 50_000
+
 
 class Done(NamedTuple):
     """A save that has been converted; its graph has been written and let go."""
@@ -42,6 +46,8 @@ class Done(NamedTuple):
     feeds_file: str | None = None
     v1_values: Mapping[str, Stored] = {}  # which become the first shard of `weights`
     pruned: tuple[Cause, ...] = ()
+    ops: int = 0  # that verification would load of the original
+    excerpt: Any = None  # the original with only its kept ops, if the others are too many to load
 
 
 class Job:
@@ -110,6 +116,9 @@ class Job:
         listener.get().expect(f"Reading {save.name}", save.graph_bytes)
         editable = Editable(save.graph)
         graph, (message, pruned) = editable.graph, self._pruned(editable, added)
+        kept = sum(len(meta.graph_def.node) for meta in meta_graphs(message)[:1])
+        excerpt = deepcopy(message) if pruned and len(graph.nodes) - kept > _MOST_PRUNED_TO_LOAD else None
+        ops = kept if excerpt else len(graph.nodes)
         # Without weights, there is nowhere to move constants to.
         only_prunes = self._keep is not None and index is None and not self._options.to_placeholder
         options = (
@@ -135,7 +144,9 @@ class Job:
             f"Comparing the copies in {save.name}", sum(t.stored_bytes * len(c) for t, c in converted.copies.items())
         )
         self._compare_copies(converted)
-        return Done(save, converted, len(converted.graph), index, v1_values=old, pruned=pruned)
+        return Done(
+            save, converted, len(converted.graph), index, v1_values=old, pruned=pruned, ops=ops, excerpt=excerpt
+        )
 
     def _pruned(self, editable: Editable, added: Set[Sort]) -> tuple[Any, tuple[Cause, ...]]:
         """The message, and what its first graph has lost."""

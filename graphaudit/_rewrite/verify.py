@@ -3,10 +3,13 @@
 import os
 import re
 import signal
+import tempfile
 import zipfile
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
+from graphaudit._formats.graph import editable
 from graphaudit._live.child import Child
 from graphaudit._live.decoding import Exited, describe_exit
 from graphaudit._live.interpreter import NoTensorFlowError, find_interpreter
@@ -23,6 +26,8 @@ from graphaudit._rewrite.writer import output_paths
 
 # Loading a large original takes TensorFlow long, and the saves of one run are much alike.
 _GRAPHS_RUN = 3
+# These take TensorFlow about 8 GB.
+_MOST_OPS_RUN = 500_000
 
 
 class Verdict(NamedTuple):
@@ -49,7 +54,7 @@ def verify(folder: str, saves: Sequence[Done], python: str | None, timeout: floa
         interpreter = find_interpreter(python)
     except NoTensorFlowError as error:
         return Verdict("unverifiable", f"{stored} The models were not run. {error}")
-    verdicts = [_run_both(interpreter, _request(folder, done), done.save.name, timeout) for done in _distinct(saves)]
+    verdicts = [_compare(interpreter, folder, done, timeout) for done in _distinct(saves)]
     worst = next(
         (verdict for kind in ("different", "unverifiable") for verdict in verdicts if verdict.verification == kind),
         None,
@@ -66,6 +71,33 @@ def _distinct(saves: Sequence[Done]) -> list[Done]:
     graphs = {(done.save.graph_bytes, *done.converted.variables): done for done in saves if done.save.graph}
     newest_first = sorted(graphs.values(), key=saves.index, reverse=True)
     return newest_first if len(newest_first) <= _GRAPHS_RUN else [*newest_first[: _GRAPHS_RUN - 1], newest_first[-1]]
+
+
+def _compare(python: str, folder: str, done: Done, timeout: float) -> Verdict:
+    name, request = done.save.name, _request(folder, done)
+    if done.ops > _MOST_OPS_RUN:
+        reason = f"its {done.ops:,} ops could take TensorFlow all of the memory. If a leak has added them, use --prune."
+        return Verdict("unverifiable", f"{name} was not run: {reason}")
+    if not done.excerpt:
+        return _run_both(python, request, name, timeout)
+    with tempfile.TemporaryDirectory(prefix="graphaudit-") as scratch:
+        path = os.path.join(scratch, "excerpt")
+        request["original"] |= {"excerpt": path, "too_large": not _write_excerpt(done, path)}
+        verdict = _run_both(python, request, name, timeout)
+    return verdict._replace(detail=f"{verdict.detail} Of the original, only the ops that were kept were loaded.")
+
+
+def _write_excerpt(done: Done, path: str) -> bool:
+    """False if it is too large for TensorFlow."""
+    message = deepcopy(done.excerpt)  # so that its large values are let go again
+    tensors = editable.left_in_file(message)
+    if message.ByteSize() + sum(tensor.left_in_file.stored_bytes for tensor in tensors) >= GRAPH_LIMIT:
+        return False
+    for tensor in tensors:
+        editable.fill(tensor, done.save.path)
+    with open(path, "wb") as file:
+        file.write(message.SerializeToString())
+    return True
 
 
 def _request(folder: str, done: Done) -> dict[str, Any]:
@@ -155,4 +187,6 @@ def _judge(runs: Mapping[events.Side, events.ModelRan], lead: str, name: str) ->
     skipped = len({key.rpartition("@")[0] for key in (*original.outputs, *original.failures)}) - len(tensors)
     note = f"; {skipped} more cannot be repeated on generated feeds" if skipped else ""
     outputs = f"{plural(len(tensors), 'output')} of {name}"
-    return Verdict("identical", f"{lead}{outputs}, such as {tensors[0]}, agree bit for bit{note}.", f"So do {outputs}.")
+    named = f"{outputs}, such as {tensors[0]}, agree" if len(tensors) > 1 else f"{outputs}, {tensors[0]}, agrees"
+    brief = f"So {'do' if len(tensors) > 1 else 'does'} {outputs}."
+    return Verdict("identical", f"{lead}{named} bit for bit{note}.", brief)

@@ -1,4 +1,5 @@
 import shlex
+import struct
 
 import pytest
 
@@ -81,6 +82,38 @@ def test_verification_compares_what_is_kept(tensorflow, leaks, tmp_path, suffixe
     copy_save(leaks / "model" / "model-1", tmp_path / "source" / "model-1", suffixes)
     result = prune(tmp_path / "source", tmp_path / "copy", verify=True, python=tensorflow.python)
     assert (result.verification, bool(result.pruned)) == ("identical", True), result.verification_detail
+
+
+def with_negations(meta, count):
+    """Adds a large table that an output reads, and then a leak."""
+    floats, ones = {"type": 1}, struct.pack("<f", 1) * 50_000
+    table = {"tensor": {"dtype": 1, "tensor_shape": {"dim": [{"size": 50_000}]}, "tensor_content": ones}}
+    nodes = [
+        node_def(name="scale", op="Placeholder", attr={"dtype": floats, "shape": {"shape": {}}}),
+        node_def(name="lookup", op="Const", attr={"dtype": floats, "value": table}),
+        node_def(name="scaled", op="Mul", input=["scale", "lookup"], attr={"T": floats}),
+        *(node_def(name=f"Neg_{n + 1}", op="Neg", input=["scaled"], attr={"T": floats}) for n in range(count)),
+    ]
+    with open(f"{meta}.meta", "ab") as file:
+        file.write(wire.delimited(2, b"".join(wire.delimited(1, node.SerializeToString()) for node in nodes)))
+
+
+@pytest.mark.thorough
+def test_of_a_long_leak_tensorflow_loads_only_what_is_kept(tensorflow, leaks, tmp_path):
+    copy_save(leaks / "model" / "model-1", tmp_path / "source" / "model-1", None)
+    with_negations(tmp_path / "source" / "model-1", 60_000)
+    result = prune(tmp_path / "source", tmp_path / "copy", verify=True, python=tensorflow.python)
+    assert result.verification == "identical", result.verification_detail
+    assert all(part in result.verification_detail for part in ("such as Neg_1:0", "only the ops that were kept"))
+    assert (tmp_path / "copy" / "model-1.meta").stat().st_size < 200_000
+
+
+def test_too_many_ops_are_not_handed_to_tensorflow(tensorflow, leaks, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphaudit._rewrite.verify._MOST_OPS_RUN", 1000)
+    copy_save(leaks / "model" / "model-1", tmp_path / "source" / "model-1", None)
+    with_negations(tmp_path / "source" / "model-1", 1000)
+    result = graphaudit.rewrite(tmp_path / "source", tmp_path / "copy", python=tensorflow.python)
+    assert (result.verification, "--prune" in result.verification_detail) == ("unverifiable", True)
 
 
 def test_functions_go_with_their_callers(leaks, tmp_path):

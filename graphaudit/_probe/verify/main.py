@@ -80,7 +80,7 @@ def _read(model: Dict[str, Any]) -> Any:
     kind = {"graph": tf.GraphDef, "checkpoint": MetaGraphDef, "saved_model": saved_model_pb2.SavedModel}[model["kind"]]
     if model.get("too_large"):
         raise ValueError("it is larger than 2 GiB")
-    with open(model["graph"], "rb") as file:
+    with open(model.get("excerpt") or model["graph"], "rb") as file:
         data = file.read()
     try:
         parsed = kind.FromString(data)

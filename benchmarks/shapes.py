@@ -47,6 +47,8 @@ def full_size(bench: Bench) -> None:
     bench.check("time, as a multiple of the floor", ours.seconds / floor.seconds, at_most=30)
     bench.check("peak memory in MB", ours.megabytes, at_most=1000)
     bench.time("rewrite --prune --plan", graphaudit("rewrite", path, bench.scratch / "pruned", "--prune", "--plan"), 1)
+    verified = graphaudit("rewrite", path, bench.scratch / "pruned", "--prune", "--python", bench.python)
+    bench.time("rewrite --prune", verified, 1)
 
     bench.heading("audit of a folder with 5,000,000 scalar events")
     folder = bench.workload("scalar_events", "events", 5_000_000)
